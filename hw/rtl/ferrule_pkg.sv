@@ -18,6 +18,7 @@ package ferrule_pkg;
   typedef logic [TileBits-1:0] tile_address_t;
   typedef logic [$clog2(Accumulators)-1:0] accumulator_address_t;
   typedef logic [$clog2(Banks)-1:0] bank_t;
+  typedef logic [Banks-1:0] bank_set_t;
 
   typedef struct packed {
     logic valid;

@@ -7,7 +7,7 @@
 //
 // Latency:       one cycle.
 // Throughput:    one slot per cycle, across outputs, blocks and instructions.
-// Combinational: run_valid_i, run_i, tokens_i -> run_ready_o, take_o, missing_o.
+// Combinational: run_valid_i, run_i, clashes_i, tokens_i -> run_ready_o, take_o, missing_o.
 // Reset:         synchronous; expects the start of an instruction.
 module ferrule_issue
   import ferrule_isa_pkg::*, ferrule_pkg::*;
@@ -15,9 +15,10 @@ module ferrule_issue
     input logic clk_i,
     input logic rst_ni,
 
-    input  logic run_valid_i,
-    output logic run_ready_o,
-    input  run_t run_i,
+    input  logic      run_valid_i,
+    output logic      run_ready_o,
+    input  run_t      run_i,
+    input  bank_set_t clashes_i,    // Offsets, modulo Banks, with a tap in the residual's bank.
 
     input  queue_set_t tokens_i,
     output queue_set_t take_o,
@@ -34,7 +35,6 @@ module ferrule_issue
 
   queue_set_t waits;
   activation_address_t [TapsPerGroup-1:0] addresses;
-  tap_set_t in_residual_bank;
   factor_e factor;
   logic issues, empty, exhausted, lacks_residual, conflicts, reads_residual, steps, ends_output;
 
@@ -45,14 +45,13 @@ module ferrule_issue
 
   for (genvar tap = 0; tap < TapsPerGroup; ++tap) begin : g_tap
     assign addresses[tap] = run_i.input_addresses[tap] + ActivationBits'(offset_q);
-    assign in_residual_bank[tap] = bank_t'(addresses[tap]) == bank_t'(run_i.residual_address);
   end
 
   assign empty = run_i.taps == '0;
   assign exhausted = empty || offset_q + 1'b1 == run_i.depth;
   assign lacks_residual = !has_residual_q
       && (run_i.result.requantization.add_residual || run_i.opcode == OpcodeMultiply);
-  assign conflicts = lacks_residual && (run_i.taps & in_residual_bank) != '0;
+  assign conflicts = lacks_residual && clashes_i[bank_t'(offset_q)];
 
   // Only a block's first slot can lack tokens, so a step needn't look at them.
   assign steps = run_valid_i && !starts_block_q && !(conflicts && exhausted && run_i.ends_output);
@@ -124,7 +123,8 @@ module ferrule_issue
         steps && run_i.taps[tap] && run_i.taps[Next]
         |-> bank_t'(addresses[tap]) != bank_t'(addresses[Next]));
     residual_bank_is_free: assert property (@(posedge clk_i) disable iff (!rst_ni)
-        steps && run_i.taps[tap] && reads_residual |-> !in_residual_bank[tap]);
+        steps && run_i.taps[tap] && reads_residual
+        |-> bank_t'(addresses[tap]) != bank_t'(run_i.residual_address));
   end
 `endif
 endmodule

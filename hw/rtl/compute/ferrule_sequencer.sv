@@ -29,9 +29,24 @@ module ferrule_sequencer
   // Distributed RAM is no smaller for being shallower.
   localparam int RunsAhead = 32;
 
+  // Clashes are worked out ahead of the queue, since the path from there to issue sets the clock.
+  typedef struct packed {
+    run_t run;
+    bank_set_t clashes;
+  } queued_t;
+
+  function automatic queued_t with_clashes(run_t run);
+    bank_set_t clashes = '0;
+    for (int i = 0; i < TapsPerGroup; ++i) begin
+      clashes |= bank_set_t'(run.taps[i]) << bank_t'(run.residual_address - run.input_addresses[i]);
+    end
+    return '{run: run, clashes: clashes};
+  endfunction
+
   logic head_valid, head_ready, tap_valid, tap_ready, kept_valid, kept_ready, run_valid, run_ready;
   compute_entry_t head;
-  run_t tap, kept, run;
+  run_t tap, kept;
+  queued_t oldest;
 
   ferrule_fifo #(.item_t(compute_entry_t), .Depth(QueueDepth)) u_queue (
       .clk_i, .rst_ni,
@@ -51,14 +66,15 @@ module ferrule_sequencer
       .out_valid_o(kept_valid), .out_ready_i(kept_ready), .out_run_o(kept)
   );
 
-  ferrule_fifo #(.item_t(run_t), .Depth(RunsAhead)) u_runs (
+  ferrule_fifo #(.item_t(queued_t), .Depth(RunsAhead)) u_runs (
       .clk_i, .rst_ni,
-      .in_valid_i(kept_valid), .in_ready_o(kept_ready), .in_item_i(kept),
-      .out_valid_o(run_valid), .out_ready_i(run_ready), .out_item_o(run)
+      .in_valid_i(kept_valid), .in_ready_o(kept_ready), .in_item_i(with_clashes(kept)),
+      .out_valid_o(run_valid), .out_ready_i(run_ready), .out_item_o(oldest)
   );
 
   ferrule_issue u_issue (
-      .clk_i, .rst_ni, .run_valid_i(run_valid), .run_ready_o(run_ready), .run_i(run),
+      .clk_i, .rst_ni, .run_valid_i(run_valid), .run_ready_o(run_ready),
+      .run_i(oldest.run), .clashes_i(oldest.clashes),
       .tokens_i, .take_o, .missing_o, .inputs_o, .residual_o, .tile_o, .slot_o, .result_o
   );
 endmodule

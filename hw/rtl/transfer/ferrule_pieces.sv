@@ -20,17 +20,19 @@ module ferrule_pieces
 );
   localparam transfer_item_bytes_t VectorBytes = transfer_item_bytes_t'(Lanes);
 
-  chip_row_t row_q;  // What is left of the row; `bytes` leaves out the present item.
-  transfer_item_bytes_t item_left_q;
-  logic last_item_q, ends_item, ends_row;
+  typedef logic [LaneBits:0] size_t;
 
-  assign ends_item = item_left_q <= VectorBytes;
-  assign ends_row = ends_item && last_item_q;
+  chip_row_t row_q;  // What is left of the row, with the present piece.
+  size_t size_q;  // Of the present piece, unless the row ends first.
+  transfer_item_bytes_t item_left_q;  // After the present piece, if that doesn't end the item.
+  logic ends_item_q, ends_row;
+
+  assign ends_row = row_q.bytes <= transfer_row_bytes_t'(size_q);
   assign row_ready_o = !valid_o || ready_i && ends_row;
   assign piece_o = '{
           buffer: row_q.buffer,
           address: row_q.address,
-          bytes: (LaneBits + 1)'(ends_item ? item_left_q : VectorBytes),
+          bytes: ends_row ? size_t'(row_q.bytes) : size_q,
           skip: row_q.skip,
           ends_row: ends_row,
           completion: ends_row ? row_q.completion : '0
@@ -41,22 +43,22 @@ module ferrule_pieces
     else if (row_ready_o) valid_o <= row_valid_i;
   end
 
-  task automatic start_item(transfer_row_bytes_t row_left, transfer_item_bytes_t item_bytes);
-    logic last = row_left <= transfer_row_bytes_t'(item_bytes);
-    last_item_q <= last;
-    item_left_q <= last ? transfer_item_bytes_t'(row_left) : item_bytes;
-    row_q.bytes <= row_left - transfer_row_bytes_t'(item_bytes);
+  task automatic start_piece(transfer_item_bytes_t item_left);
+    logic last = item_left <= VectorBytes;
+    ends_item_q <= last;
+    size_q <= size_t'(last ? item_left : VectorBytes);
+    item_left_q <= item_left - VectorBytes;
   endtask
 
   always_ff @(posedge clk_i) begin
     if (row_valid_i && row_ready_o) begin
       row_q <= row_i;
-      start_item(row_i.bytes, row_i.item_bytes);
+      start_piece(row_i.item_bytes);
     end else if (valid_o && ready_i) begin
       row_q.address <= row_q.address + row_q.vector_step;
+      row_q.bytes <= row_q.bytes - transfer_row_bytes_t'(size_q);
       row_q.skip <= '0;
-      if (ends_item) start_item(row_q.bytes, row_q.item_bytes);
-      else item_left_q <= item_left_q - VectorBytes;
+      start_piece(ends_item_q ? row_q.item_bytes : item_left_q);
     end
   end
 endmodule

@@ -24,12 +24,12 @@ module ferrule_rows
     output memory_row_t memory_o,
     output chip_row_t   chip_o
 );
-  // One step from inside the window can't overflow this, and there is none from outside it.
+  // One step from inside the window can't overflow this, and no row follows one outside it.
   localparam int AddressBits = $bits(word_t) + 1;
   typedef logic [AddressBits-1:0] address_t;
   typedef logic signed [AddressBits:0] limit_t;
 
-  logic busy_q, start, advance, last_row, last_plane, outside;
+  logic busy_q, running, start, advance, last_row, last_plane, outside;
   limit_t highest_address_q;  // At which a row still fits.
   transfer_buffer_t buffer_q;
   transfer_row_bytes_t row_bytes_q;
@@ -44,8 +44,10 @@ module ferrule_rows
 
   assign operands = entry_i.operands;
   assign outside = limit_t'(memory_address) > highest_address_q;
-  assign valid_o = busy_q && !outside;
-  assign advance = valid_o && ready_i;
+  assign running = busy_q && fault_o.code == FaultNone;
+  assign valid_o = running && !outside;
+  // Stepping past a row that isn't offered does no harm, and keeps `outside` off a long path.
+  assign advance = running && ready_i;
   assign completion = last_row && last_plane ? {1'b1, signals_q} : '0;
   assign start = entry_valid_i && (entry_i.waits & ~tokens_i) == '0
       && (!busy_q || advance && completion.valid);
@@ -59,8 +61,8 @@ module ferrule_rows
   end
 
   always_ff @(posedge clk_i) begin
-    fault_o.code  <= rst_ni && busy_q && outside ? FaultOutsideWindow : FaultNone;
-    fault_o.index <= index_q;
+    if (running) fault_o <= '{code: outside ? FaultOutsideWindow : FaultNone, index: index_q};
+    if (!rst_ni) fault_o.code <= FaultNone;
   end
 
   always_ff @(posedge clk_i) begin
