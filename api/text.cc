@@ -81,10 +81,8 @@ std::string with_commas(std::int64_t number) {
 }
 
 std::vector<Line> read_lines(const std::filesystem::path& path) {
-  constexpr std::string_view byte_order_mark = "\ufeff";
   const std::string contents = read_text_file(path);
   std::string_view rest = contents;
-  if (rest.starts_with(byte_order_mark)) rest.remove_prefix(byte_order_mark.size());
 
   std::vector<Line> lines;
   for (std::int64_t number = 1; !rest.empty(); ++number) {

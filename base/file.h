@@ -2,20 +2,55 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
+
+#include "base/signals.h"
 
 namespace ferrule {
 
 using Bytes = std::vector<std::byte>;
 
-/// Refuses what isn't a regular file.
-Bytes read_file(const std::filesystem::path& path);
-std::string read_text_file(const std::filesystem::path& path);
+/// For any kind of file that states no limit of its own.
+inline constexpr std::int64_t default_max_file_bytes = 256 << 20;
 
-/// Replaces `path` in one step: after a failure, an earlier file there is untouched.
+/// Refuses what isn't a regular file, and without reading it, one of more than `max_bytes`.
+Bytes read_file(const std::filesystem::path& path, std::int64_t max_bytes = default_max_file_bytes);
+
+/// Likewise. Drops UTF-8's byte-order mark, and refuses a file that has UTF-16's.
+std::string read_text_file(const std::filesystem::path& path,
+                           std::int64_t max_bytes = default_max_file_bytes);
+
+/// Files that belong together. None replaces an earlier file until all are safely on disk, and
+/// after a failure nothing of them is left. Ctrl-C waits while a batch lives.
+class FileBatch {
+ public:
+  FileBatch() = default;
+  FileBatch(const FileBatch&) = delete;
+  FileBatch& operator=(const FileBatch&) = delete;
+  ~FileBatch();
+
+  /// Once for each path.
+  void add(const std::filesystem::path& path, std::span<const std::byte> contents);
+  void add(const std::filesystem::path& path, std::string_view text);
+
+  void commit();
+
+ private:
+  struct Staged {
+    std::filesystem::path path, partial;
+  };
+
+  DeferredSignals deferred_;
+  std::vector<Staged> staged_;
+};
+
+/// A batch of one.
 void write_file(const std::filesystem::path& path, std::span<const std::byte> contents);
+void write_file(const std::filesystem::path& path, std::string_view text);
 
 }  // namespace ferrule

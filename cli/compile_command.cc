@@ -98,6 +98,13 @@ Bundle build(const CompileArguments& arguments) {
   return bundle;
 }
 
+void write_compiled(const CompileArguments& arguments, const Bundle& bundle) {
+  FileBatch files;
+  if (!arguments.save_ranges.empty()) files.add(arguments.save_ranges, bundle.recipe.ranges);
+  files.add(arguments.output, serialize_bundle(bundle));
+  files.commit();
+}
+
 }  // namespace
 
 void compile_command(const CompileArguments& arguments) {
@@ -110,8 +117,7 @@ void compile_command(const CompileArguments& arguments) {
     }
   }
   const Bundle bundle = build(arguments);
-  if (!arguments.save_ranges.empty()) write_text(arguments.save_ranges, bundle.recipe.ranges);
-  save_bundle(arguments.output, bundle);
+  write_compiled(arguments, bundle);
   fmt::print("wrote {}\n{}", printable(arguments.output), summary_report(bundle));
 }
 

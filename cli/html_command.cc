@@ -57,7 +57,7 @@ PageContents gather(const InspectArguments& arguments,
 void html_command(const InspectArguments& arguments) {
   check_output(arguments.html, arguments.bundle, "--html");
   const auto bundle = std::make_shared<const Bundle>(load_bundle(arguments.bundle));
-  write_text(arguments.html, html_report(*bundle, gather(arguments, bundle)));
+  write_file(arguments.html, html_report(*bundle, gather(arguments, bundle)));
   fmt::print("wrote {}\n", printable(arguments.html));
 }
 

@@ -3,10 +3,8 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <span>
 
 #include "base/error.h"
-#include "base/file.h"
 
 namespace ferrule::cli {
 
@@ -26,10 +24,6 @@ void check_output(const fs::path& output, const fs::path& input, std::string_vie
     fail("cannot write {}: {}; give {} a path in a folder that exists and is writable",
          output.string(), std::generic_category().message(errno), option);
   }
-}
-
-void write_text(const fs::path& path, std::string_view text) {
-  write_file(path, std::as_bytes(std::span(text)));
 }
 
 }  // namespace ferrule::cli

@@ -10,6 +10,4 @@ namespace ferrule::cli {
 void check_output(const std::filesystem::path& output, const std::filesystem::path& input,
                   std::string_view option);
 
-void write_text(const std::filesystem::path& path, std::string_view text);
-
 }  // namespace ferrule::cli

@@ -40,6 +40,19 @@ void check_written_files(const RunArguments& arguments, std::span<const DataSour
   }
 }
 
+void write_results(const RunArguments& arguments, const Bundle& bundle,
+                   const Measurement& measurement) {
+  FileBatch files;
+  for (std::size_t i = 0; !arguments.output.empty() && i < measurement.outputs.size(); ++i) {
+    files.add(fs::path(arguments.output) / fmt::format("output_{}.npy", i),
+              encode_npy(measurement.outputs[i]));
+  }
+  if (!arguments.profile.empty()) {
+    files.add(arguments.profile, trace_json(bundle, measurement.profile));
+  }
+  files.commit();
+}
+
 }  // namespace
 
 void run_command(const RunArguments& arguments) {
@@ -62,13 +75,7 @@ void run_command(const RunArguments& arguments) {
     return measure(*bundle, *session, samples, arguments.repeat, std::ref(display));
   }();
 
-  if (!arguments.output.empty()) {
-    for (std::size_t i = 0; i < measurement.outputs.size(); ++i) {
-      write_npy(fs::path(arguments.output) / fmt::format("output_{}.npy", i),
-                measurement.outputs[i]);
-    }
-  }
-  if (profiling) write_text(arguments.profile, trace_json(*bundle, measurement.profile));
+  write_results(arguments, *bundle, measurement);
   RunContext context{device_or_default(arguments.device), loading.count()};
   if (const DataSource* source = find_photo_source(sources)) {
     context.photos.assign(source->photos.begin(), source->photos.end());

@@ -146,8 +146,6 @@ class HandwrittenJob {
 Bundle assemble_handwritten(std::string_view text, std::string_view name, const Target& target) {
   require(target.hardware.has_value(),
           "{} holds instructions, but the target {} has no accelerator", name, target.name);
-  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
 
   HandwrittenJob job;
   std::string place(name);

@@ -25,9 +25,7 @@ std::string variable(const char* name) {
 }
 
 std::string_view trim(std::string_view text) {
-  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
   constexpr std::string_view space = " \t\r\n";
-  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
   text = text.substr(0, text.find_last_not_of(space) + 1);
   return text.empty() ? text : text.substr(text.find_first_not_of(space));
 }

@@ -13,7 +13,6 @@
 
 #include "base/arithmetic.h"
 #include "base/error.h"
-#include "base/file.h"
 
 namespace ferrule {
 namespace {
@@ -201,7 +200,7 @@ Array open_npy(const std::filesystem::path& path) {
 
 Tensor read_npy(const std::filesystem::path& path) { return open_npy(path).read(); }
 
-void write_npy(const std::filesystem::path& path, const Tensor& tensor) {
+Bytes encode_npy(const Tensor& tensor) {
   std::string dictionary =
       fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
                   size_bytes(tensor.dtype()) == 1 ? '|' : '<', type_code(tensor.dtype()),
@@ -209,8 +208,6 @@ void write_npy(const std::filesystem::path& path, const Tensor& tensor) {
   constexpr std::int64_t prefix_bytes = magic.size() + 4;
   const std::int64_t length =
       round_up(prefix_bytes + std::ssize(dictionary) + 1, header_alignment_bytes) - prefix_bytes;
-  require(length <= max_header_bytes, "cannot write {}: the array has too many dimensions",
-          path.string());
   dictionary.resize(length - 1, ' ');
   const std::string header = fmt::format("{}\x01{}{}{}{}\n", magic, '\0', static_cast<char>(length),
                                          static_cast<char>(length >> 8), dictionary);
@@ -218,7 +215,7 @@ void write_npy(const std::filesystem::path& path, const Tensor& tensor) {
   Bytes contents(header.size() + tensor.bytes().size());
   const auto data = std::ranges::copy(std::as_bytes(std::span(header)), contents.begin()).out;
   std::ranges::copy(tensor.bytes(), data);
-  write_file(path, contents);
+  return contents;
 }
 
 }  // namespace ferrule

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 
+#include "base/file.h"
 #include "runtime/array.h"
 #include "runtime/tensor.h"
 
@@ -15,6 +16,6 @@ Array open_npy(const std::filesystem::path& path);
 Tensor read_npy(const std::filesystem::path& path);
 
 /// NumPy has no bfloat16, so that is stored as the ml_dtypes package does: as raw pairs of bytes.
-void write_npy(const std::filesystem::path& path, const Tensor& tensor);
+Bytes encode_npy(const Tensor& tensor);
 
 }  // namespace ferrule

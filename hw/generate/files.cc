@@ -1,6 +1,5 @@
 #include "hw/generate/files.h"
 
-#include <span>
 #include <sstream>
 #include <utility>
 
@@ -36,13 +35,15 @@ Files installed_files(const fs::path& source_folder, const fs::path& as_folder) 
 }
 
 void write_files(const Files& files, const fs::path& folder) {
+  FileBatch batch;
   for (const auto& [name, text] : files) {
     const fs::path path = folder / name;
     std::error_code error;
     fs::create_directories(path.parent_path(), error);
     require(!error, "cannot make the folder {}: {}", path.parent_path().string(), error.message());
-    write_file(path, std::as_bytes(std::span(text)));
+    batch.add(path, text);
   }
+  batch.commit();
 }
 
 }  // namespace ferrule::generate

@@ -20,7 +20,7 @@ namespace fs = std::filesystem;
 /// Leaves a file that is already right untouched, so that nothing built from it is built again.
 void update_file(const fs::path& path, const std::string& text) {
   if (fs::exists(path) && read_text_file(path) == text) return;
-  write_file(path, std::as_bytes(std::span(text)));
+  write_file(path, text);
 }
 
 /// Writes the two packages, and a list of them followed by the files that `rtl`/sources.txt names.

@@ -24,7 +24,7 @@ constexpr std::array presets = {
 #include "hw/targets/presets.inc"
 };
 
-constexpr std::uintmax_t max_file_bytes = 16 * 1024;
+constexpr std::int64_t max_file_bytes = 16 * 1024;
 
 /// Wide enough for any FPGA, and narrow enough to catch hertz and gigahertz.
 constexpr double min_clock_mhz = 1, max_clock_mhz = 1000;
@@ -85,12 +85,7 @@ Target find_target(const std::string& name_or_path) {
   require(path.has_extension() || path.has_parent_path(),
           "unknown target '{}'; give one of {}, or the path of a .toml file", name_or_path,
           list_names(presets));
-  std::error_code unreadable;
-  require(std::filesystem::file_size(path, unreadable) <= max_file_bytes || unreadable,
-          "{}: not a target, which has at most {} bytes", name_or_path, max_file_bytes);
-  const std::string text = read_text_file(path);
-  require(!text.starts_with("\xff\xfe") && !text.starts_with("\xfe\xff"),
-          "{}: TOML must be UTF-8, and this is UTF-16; save it as UTF-8", name_or_path);
+  const std::string text = read_text_file(path, max_file_bytes);
   try {
     return parse_target(path.stem().string(), toml::parse(text));
   } catch (const toml::parse_error& error) {

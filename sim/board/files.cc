@@ -38,7 +38,7 @@ void put_file(const fs::path& root, std::string_view path, std::string_view cont
               std::uint64_t size_bytes) {
   const fs::path file = root / path.substr(1);
   fs::create_directories(file.parent_path());
-  write_file(file, std::as_bytes(std::span(contents)));
+  write_file(file, contents);
   if (size_bytes > contents.size()) fs::resize_file(file, size_bytes);
 }
 

@@ -53,7 +53,7 @@ void Tracer::note(const Probes& probes) {
 void Tracer::steer_wave() {
   const std::int64_t dispatched = std::ssize(timings_);
   if (!recording_ && dispatched > wave_->first_instruction) {
-    write_file(wave_->path, {});  // Verilator would crash on a path that it can't write.
+    write_file(wave_->path, "");  // Verilator would crash on a path that it can't write.
     core_.record(wave_->path.c_str());
     recording_ = true;
   }

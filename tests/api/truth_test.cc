@@ -17,7 +17,7 @@ using Paths = std::vector<std::filesystem::path>;
 class UsersFiles : public ::testing::Test {
  protected:
   std::filesystem::path saved(const std::string& text) {
-    write_file(folder / "saved.csv", std::as_bytes(std::span(text)));
+    write_file(folder / "saved.csv", text);
     return folder / "saved.csv";
   }
   Truth truth_of(const std::string& text, const Paths& files = {"a, b.jpg", "sub/c.jpg"}) {

@@ -48,8 +48,8 @@ TEST(File, ErrorsNameTheFileAndTheCause) {
   const testing::ScratchFolder folder;
   EXPECT_THAT([&] { read_file(folder / "gone"); }, Refuses("gone", "No such file"));
   EXPECT_THAT([&] { read_file(folder.path()); }, Refuses("directory"));
-  EXPECT_THAT([&] { write_file(folder / "no/such", {}); }, Refuses("no/such", "No such file"));
-  EXPECT_THAT([&] { write_file(folder.path(), {}); }, Refuses("regular file"));
+  EXPECT_THAT([&] { write_file(folder / "no/such", ""); }, Refuses("no/such", "No such file"));
+  EXPECT_THAT([&] { write_file(folder.path(), ""); }, Refuses("regular file"));
 }
 
 }  // namespace

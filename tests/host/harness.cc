@@ -43,7 +43,7 @@ struct Board {
         fmt::format("{} run {} --output {}", command, quoted("model.frl"), quoted("out"));
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       const std::string name = fmt::format("{}.npy", i);
-      write_npy(folder / name, inputs[i]);
+      write_file(folder / name, encode_npy(inputs[i]));
       line += " --input " + quoted(name);
     }
     // NOLINTNEXTLINE(bugprone-command-processor): the command is a shell's, from the tester.

@@ -52,7 +52,7 @@ void dump(const Bundle& bundle, const std::filesystem::path& folder) {
   write_file(folder / "after.bin", bytes);
 
   const std::string text = describe(job).dump();
-  write_file(folder / "job.json", std::as_bytes(std::span(text)));
+  write_file(folder / "job.json", text);
 }
 
 }  // namespace

@@ -11,12 +11,12 @@ namespace {
 
 TEST(Npy, ReadsRowsOfWhatItWrote) {
   const ScratchFolder folder;
-  write_npy(folder / "a.npy", Tensor::of<std::int16_t>({3, 2}, {1, 2, 3, 4, 5, 6}));
+  write_file(folder / "a.npy", encode_npy(Tensor::of<std::int16_t>({3, 2}, {1, 2, 3, 4, 5, 6})));
   EXPECT_EQ(open_npy(folder / "a.npy").read_rows(1, 2),
             Tensor::of<std::int16_t>({2, 2}, {3, 4, 5, 6}));
   for (const DTypeInfo& type : dtypes) {
     for (const Extents& shape : {Extents{}, Extents{0, 3}, Extents{5}}) {
-      write_npy(folder / "a.npy", Tensor(type.dtype, shape));
+      write_file(folder / "a.npy", encode_npy(Tensor(type.dtype, shape)));
       EXPECT_EQ(read_npy(folder / "a.npy"), Tensor(type.dtype, shape));
     }
   }
@@ -24,7 +24,7 @@ TEST(Npy, ReadsRowsOfWhatItWrote) {
 
 TEST(Npy, RefusesEveryTruncation) {
   const ScratchFolder folder;
-  write_npy(folder / "a.npy", Tensor(DType::int32, {3}));
+  write_file(folder / "a.npy", encode_npy(Tensor(DType::int32, {3})));
   for (std::uintmax_t size = file_size(folder / "a.npy") - 1; size >= 8; --size) {
     resize_file(folder / "a.npy", size);
     ASSERT_THAT([&] { open_npy(folder / "a.npy"); }, Refuses("a.npy", "truncated")) << size;
@@ -37,7 +37,7 @@ TEST(Npy, RefusesImpossibleShapes) {
     const std::string header = "{'descr':'<f4','fortran_order':False,'shape':" + shape;
     const std::string file =
         std::string("\x93NUMPY\x01") + '\0' + static_cast<char>(header.size()) + '\0' + header;
-    write_file(folder / "a.npy", std::as_bytes(std::span(file)));
+    write_file(folder / "a.npy", file);
     return [&] { read_npy(folder / "a.npy"); };
   };
   EXPECT_THAT(with_shape("(-1,)}"), Refuses("dimension"));

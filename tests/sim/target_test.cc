@@ -72,7 +72,7 @@ TEST(Targets, RefuseAFieldByName) {
   EXPECT_THAT(with("lanes = 8\nclock_mhz = 50\nhost = 9"), Refuses("host must be"));
   EXPECT_THAT(with("lanes = 8\nclock_mhz = 50\nlanes = 16"), Refuses("mine.toml:3", "lanes"));
   EXPECT_THAT(with("\xff\xfel"), Refuses("mine.toml", "UTF-16"));
-  EXPECT_THAT(with(std::string(20'000, '#')), Refuses("mine.toml", "at most 16384 bytes"));
+  EXPECT_THAT(with(std::string(20'000, '#')), Refuses("mine.toml", "limit of 16384"));
   EXPECT_THAT(with("lanes = 8\nclock_mhz 50"), Refuses("mine.toml:2"));
   EXPECT_THAT([] { from_text(""); }, Refuses("lanes is missing"));
 }

@@ -182,7 +182,7 @@ schema::ModelProto parse_file(const fs::path& path) {
   require(error || size <= std::numeric_limits<int>::max(),
           "'{}' is larger than the 2 GiB that an ONNX file can be; export with external data",
           path.string());
-  const Bytes bytes = read_file(path);
+  const Bytes bytes = read_file(path, std::numeric_limits<int>::max());
   schema::ModelProto proto;
   require(proto.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) && proto.has_graph(),
           "'{}' isn't an ONNX model, or is cut short; copy it again, or export one with "
