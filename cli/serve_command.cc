@@ -57,7 +57,7 @@ void serve_command(const ServeArguments& arguments) {
   std::fflush(stdout);
 
   for (int number = SIGCHLD; number == SIGCHLD; sigwait(&signals, &number)) {
-    if (!launcher.alive()) fail_device("the process that starts workers was killed; serve again");
+    if (!launcher.alive()) fail_device("the process that starts workers has gone; serve again");
   }
 }
 

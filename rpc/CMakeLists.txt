@@ -4,8 +4,8 @@ find_program(FLATC flatc REQUIRED)
 
 set(schema_header ${FERRULE_GENERATED_DIR}/rpc/messages_generated.h)
 add_custom_command(OUTPUT ${schema_header}
-  COMMAND ${FLATC} --cpp --gen-object-api --scoped-enums -o ${FERRULE_GENERATED_DIR}/rpc
-          ${CMAKE_CURRENT_SOURCE_DIR}/messages.fbs
+  COMMAND ${FLATC} --cpp --gen-object-api --reflect-types --scoped-enums
+          -o ${FERRULE_GENERATED_DIR}/rpc ${CMAKE_CURRENT_SOURCE_DIR}/messages.fbs
   DEPENDS messages.fbs)
 
 ferrule_library(rpc_client

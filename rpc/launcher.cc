@@ -52,11 +52,13 @@ struct Order {
                 .msg_controllen = control.size()};
 };
 
-/// None if the launcher has gone.
+/// None if the launcher has gone. It is sent away after any failure, since an answer that is left
+/// unread would pass for the next order's.
 std::optional<int> place(const Descriptor& socket, const Order& order) {
   int answer = 0;
   if (TEMP_FAILURE_RETRY(sendmsg(socket.number(), &order.header, MSG_NOSIGNAL)) <= 0 ||
       TEMP_FAILURE_RETRY(recv(socket.number(), &answer, sizeof answer, 0)) <= 0) {
+    shutdown(socket.number(), SHUT_RDWR);
     return std::nullopt;
   }
   return answer;
@@ -101,7 +103,7 @@ int kill_and_reap(pid_t process) {
     if (TEMP_FAILURE_RETRY(recvmsg(socket.number(), &order.header, 0)) <= 0) _exit(0);
     const int answer =
         order.victim > 0 ? kill_and_reap(order.victim) : fork_worker(socket, order.attached());
-    send(socket.number(), &answer, sizeof answer, MSG_NOSIGNAL);
+    if (send(socket.number(), &answer, sizeof answer, MSG_NOSIGNAL) < 0) _exit(0);
   }
 }
 

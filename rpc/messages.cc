@@ -1,5 +1,7 @@
 #include "rpc/messages.h"
 
+#include <flatbuffers/minireflect.h>
+
 #include <new>
 
 #include "hw/isa/fault.h"
@@ -18,46 +20,48 @@ Bytes pack(const Native& native) {
   return {bytes.begin(), bytes.end()};
 }
 
-// FlatBuffers' verifier doesn't check that a vector of 64-bit numbers is aligned for them, so each
-// such field of messages.fbs is listed here.
+[[noreturn]] void fail_malformed() { fail_protocol("a malformed message"); }
 
-bool is_aligned(const flatbuffers::Vector<std::int64_t>* numbers) {
-  return numbers == nullptr || numbers->size() == 0 ||
-         reinterpret_cast<std::uintptr_t>(numbers->Data()) % alignof(std::int64_t) == 0;
-}
+/// What FlatBuffers' verifier leaves out: that numbers in vectors are aligned, that a union says
+/// what it holds, and that offsets don't share parts, with which a small message could unfold
+/// without limit.
+class Inspector final : public flatbuffers::IterationVisitor {
+ public:
+  explicit Inspector(std::size_t size_bytes) : unread_bytes_(size_bytes) {}
 
-bool is_aligned(const wire::TensorType* type) { return is_aligned(type->shape()); }
+  void Field(std::size_t, std::size_t, flatbuffers::ElementaryType type, bool,
+             const flatbuffers::TypeTable*, const char*, const std::uint8_t* value) override {
+    if (type == flatbuffers::ET_UTYPE && value == nullptr) fail_malformed();
+  }
 
-bool is_aligned(const wire::StepTiming* step) {
-  return is_aligned(step->counters()) && is_aligned(step->instructions());
-}
+  void Element(std::size_t, flatbuffers::ElementaryType type, const flatbuffers::TypeTable* table,
+               const std::uint8_t* value) override {
+    const std::size_t size_bytes = flatbuffers::InlineSize(type, table);
+    if (reinterpret_cast<std::uintptr_t>(value) % size_bytes != 0) fail_malformed();
+    take(size_bytes);
+  }
 
-template <typename Table>
-bool is_aligned(const flatbuffers::Vector<flatbuffers::Offset<Table>>* tables) {
-  return tables == nullptr || std::all_of(tables->begin(), tables->end(),
-                                          [](const Table* table) { return is_aligned(table); });
-}
+  void String(const flatbuffers::String* text) override { take(text->size()); }
 
-bool is_aligned(const wire::Profile* profile) { return is_aligned(profile->steps()); }
+ private:
+  void take(std::size_t size_bytes) {
+    if (size_bytes > unread_bytes_) fail_malformed();
+    unread_bytes_ -= size_bytes;
+  }
 
-bool is_aligned(const wire::Envelope* envelope) {
-  if (const auto* body = envelope->body_as_Welcome()) return is_aligned(body->hardware());
-  if (const auto* body = envelope->body_as_Program()) return is_aligned(body->hardware());
-  if (const auto* body = envelope->body_as_Open()) return is_aligned(body->hardware());
-  if (const auto* body = envelope->body_as_Run()) return is_aligned(body->inputs());
-  const auto* body = envelope->body_as_Outputs();
-  return body == nullptr || (is_aligned(body->outputs()) && is_aligned(body->counters()));
-}
+  std::size_t unread_bytes_;
+};
 
 template <typename Native>
 void unpack(std::span<const std::byte> bytes, Native& native) {
   using Table = typename Native::TableType;
   const auto* data = reinterpret_cast<const std::uint8_t*>(bytes.data());
   if (bytes.size() >= FLATBUFFERS_MAX_BUFFER_SIZE ||
-      !flatbuffers::Verifier(data, bytes.size()).VerifyBuffer<Table>(nullptr) ||
-      !is_aligned(flatbuffers::GetRoot<Table>(data))) {
-    fail_protocol("a malformed message");
+      !flatbuffers::Verifier(data, bytes.size()).VerifyBuffer<Table>(nullptr)) {
+    fail_malformed();
   }
+  Inspector inspector(bytes.size());
+  flatbuffers::IterateFlatBuffer(data, Table::MiniReflectTypeTable(), &inspector);
   flatbuffers::GetRoot<Table>(data)->UnPackTo(&native);
 }
 
@@ -77,7 +81,7 @@ Record decode_record(std::span<const std::int64_t> words, const Fields& fields) 
 
 /// None if the type is impossible, or larger than `limit_bytes`.
 std::optional<std::int64_t> size_of(const wire::TensorTypeT& type, std::int64_t limit_bytes) {
-  if (type.dtype >= dtypes.size()) return std::nullopt;
+  if (type.dtype >= dtypes.size() || std::ssize(type.shape) > max_rank) return std::nullopt;
   std::int64_t size = dtypes.at(type.dtype).size_bytes;
   for (const std::int64_t extent : type.shape) {
     if (extent < 0 || __builtin_mul_overflow(size, extent, &size)) return std::nullopt;

@@ -130,7 +130,7 @@ class TcpListener final : public Listener {
         tcp::socket socket(context_);
         acceptor_->accept(socket, peer);
         return {make_tcp_stream(socket), describe(peer)};
-      } catch (const boost::system::system_error&) {
+      } catch (const std::runtime_error&) {
         // Such as a lack of descriptors, which passes as other connections end.
         if (!closed_) std::this_thread::sleep_for(std::chrono::milliseconds(50));
       }
@@ -152,11 +152,13 @@ class TcpListener final : public Listener {
 
 }  // namespace
 
-std::unique_ptr<Stream> make_socket_stream(Descriptor socket) {
+std::unique_ptr<Stream> make_socket_stream(Descriptor socket) try {
   return std::make_unique<SocketStream>(std::move(socket));
+} catch (const boost::system::system_error& error) {
+  throw Disconnected(error.code().message());
 }
 
-std::unique_ptr<Stream> connect_tcp(const TcpAddress& address, Deadline deadline) {
+std::unique_ptr<Stream> connect_tcp(const TcpAddress& address, Deadline deadline) try {
   asio::io_context context(1);
   Outcome outcome;
   const auto endpoints = resolve(context, address, outcome.error);
@@ -174,6 +176,8 @@ std::unique_ptr<Stream> connect_tcp(const TcpAddress& address, Deadline deadline
       fmt::format("{}; check that `ferrule serve` runs there, with a --listen address that this "
                   "machine can reach",
                   outcome.error.message()));
+} catch (const boost::system::system_error& error) {
+  throw Disconnected(error.code().message());
 }
 
 std::unique_ptr<Listener> listen_tcp(const TcpAddress& address) {

@@ -15,7 +15,6 @@ namespace {
 
 constexpr std::int64_t max_slots = 1 << 20;
 constexpr std::int64_t max_symbols = 1 << 20;
-constexpr std::int64_t max_window_bytes = (std::int64_t{1} << 32) - isa::window_alignment_bytes;
 constexpr std::int64_t max_photo_side = 16384;
 
 bool within(std::int64_t address, std::int64_t size, std::int64_t limit) {
@@ -85,6 +84,7 @@ class Verifier {
 
   static void verify_port(const Port& port) {
     verify_dtype(port.dtype);
+    check_rank(port.shape.size());
     for (const PortDimension& dimension : port.shape) {
       require(dimension.min >= 0 && dimension.min <= dimension.max,
               "'{}' has a dimension from {} to {}", port.name, dimension.min, dimension.max);
@@ -125,6 +125,7 @@ class Verifier {
 
   void verify_port(const JobPort& port) const {
     verify_dtype(port.dtype);
+    check_rank(port.shape.size());
     require(std::ranges::all_of(port.shape, [](std::int64_t extent) { return extent > 0; }),
             "a job's tensor at {} has no elements", port.address);
     require(within(port.address, size_bytes(port), bundle_.accelerator->window_bytes),

@@ -19,6 +19,8 @@ namespace {
 /// As in PNG, the first byte and the line ending show a transfer that took the file for text.
 constexpr std::array<char, 8> magic = {'\x89', 'F', 'R', 'L', '\r', '\n', '\x1a', '\n'};
 
+constexpr std::uint64_t max_bundle_bytes = (1U << 31) - 1;
+
 using Digest = std::array<unsigned char, SHA256_DIGEST_LENGTH>;
 
 /// The same in every version, so that any reader can tell a newer file from a damaged one.
@@ -75,6 +77,8 @@ void check_version(std::string_view name, std::string_view what, std::int64_t fo
 
 Bundle parse(std::span<const std::byte> file, std::string_view name) {
   const Header header = read_header(file, name);
+  require(header.file_bytes <= max_bundle_bytes, "{} has {} bytes, and a bundle at most {}", name,
+          header.file_bytes, max_bundle_bytes);
   require(header.digest == digest_of(file),
           "{} is damaged: its checksum doesn't match; copy or compile it again", name);
   check_version(name, "format", header.format_version, bundle_format_version);

@@ -291,7 +291,6 @@ Bytes encode_payload(const Bundle& bundle, std::size_t header_bytes) {
 
 Bundle decode_payload(std::span<const std::byte> payload) {
   const auto* data = reinterpret_cast<const std::uint8_t*>(payload.data());
-  require(payload.size() < FLATBUFFERS_MAX_BUFFER_SIZE, "it is too large");
   flatbuffers::Verifier verifier(data, payload.size());
   require(stored::VerifyBundleBuffer(verifier), "its structure is invalid");
   return Decoder(payload.size()).get(stored::GetBundle(data));

@@ -75,6 +75,7 @@ Extents parse_shape(std::string_view text) {
     shape.push_back(extent);
     text = {end, text.end()};
   }
+  check_rank(shape.size());
   return shape;
 }
 

@@ -9,12 +9,17 @@
 
 namespace ferrule {
 
+void check_rank(std::size_t rank) {
+  require(rank <= max_rank, "a tensor has at most {} dimensions, not {}", max_rank, rank);
+}
+
 Tensor::Tensor(DType dtype, Extents shape) : shape_(std::move(shape)) {
   reset(dtype, shape_);
   std::ranges::fill(bytes(), std::byte{0});
 }
 
 void Tensor::reset(DType dtype, std::span<const std::int64_t> shape) {
+  check_rank(shape.size());
   if (std::ranges::any_of(shape, [](std::int64_t extent) { return extent < 0; })) {
     fail("{} has a negative dimension", describe(dtype, shape));
   }

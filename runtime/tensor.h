@@ -16,6 +16,11 @@ namespace ferrule {
 
 using Extents = std::vector<std::int64_t>;
 
+inline constexpr std::int64_t max_rank = 32;
+
+/// Refuses more than `max_rank` dimensions.
+void check_rank(std::size_t rank);
+
 /// A row-major array. Copies share their elements; `clone` doesn't.
 class Tensor {
  public:
@@ -24,7 +29,7 @@ class Tensor {
   /// No elements: float32[0].
   Tensor() = default;
 
-  /// Zeros. Refuses negative extents and sizes that overflow.
+  /// Zeros. Refuses too high a rank, negative extents and sizes that overflow.
   Tensor(DType dtype, Extents shape);
 
   template <typename T>

@@ -7,6 +7,5 @@ ferrule_test(rpc
   SOURCES fault_test.cc protocol_test.cc rig.cc session_test.cc
   LIBRARIES ferrule_example_bundle ferrule_functional ferrule_rpc_server)
 target_compile_definitions(rpc_test PRIVATE
-  FERRULE_RPC_HOST_CODE="$<TARGET_FILE:rpc_test_host_code>"
-  FERRULE_RPC_EXCHANGE="${CMAKE_CURRENT_SOURCE_DIR}/exchange_v1.txt")
+  FERRULE_RPC_HOST_CODE="$<TARGET_FILE:rpc_test_host_code>")
 add_dependencies(rpc_test rpc_test_host_code)

@@ -151,6 +151,18 @@ TEST(Protocol, TensorsMustMatchTheirPayloadAndTheModel) {
   run(float32, {2, 4});
 }
 
+TEST(Protocol, ASmallMessageCannotUnfoldIntoALargeOne) {
+  const auto run_with = [](std::size_t inputs) {
+    flatbuffers::FlatBufferBuilder builder;
+    const auto type = wire::CreateTensorType(builder, 0, builder.CreateVector(Extents(32, 1)));
+    const auto run = wire::CreateRun(builder, 1, builder.CreateVector(std::vector(inputs, type)));
+    builder.Finish(wire::CreateEnvelope(builder, wire::Body::Run, run.Union()));
+    return decode_message(std::as_bytes(std::span(builder.GetBufferPointer(), builder.GetSize())));
+  };
+  EXPECT_EQ(run_with(1).AsRun()->inputs.at(0)->shape, Extents(32, 1));
+  EXPECT_THAT([&] { run_with(1000); }, Refuses("malformed"));
+}
+
 TEST(Protocol, DamagedMessagesAreRefusedOrDecoded) {
   wire::RunT run;
   run.inputs = encode_types(inputs_from(1));

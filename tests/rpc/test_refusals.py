@@ -1,7 +1,6 @@
 """Each mistake gets a clear error, and the next client is served. OpenSSL's own programs play the
 peers that Ferrule never would."""
 
-import hashlib
 import re
 import socket
 import struct
@@ -9,12 +8,9 @@ import subprocess
 
 import pytest
 
+from tests.compatibility.wire import shared_key
+
 NEXT_VERSION = b"FRPC" + struct.pack("<I", 2)
-
-
-def shared_key(path):
-    secret = hashlib.sha256(path.read_bytes().strip()).hexdigest()
-    return "-psk", secret, "-psk_identity", "ferrule"
 
 
 def speak(server, data, *options):

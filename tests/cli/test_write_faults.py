@@ -1,0 +1,88 @@
+"""Each write of each command fails or is interrupted in turn, and no file is left half done."""
+
+import resource
+import signal
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tests.cli import models
+from tests.support.injection import each_injection
+
+EARLIER = b"the earlier file"
+
+
+@dataclass
+class Command:
+    words: tuple
+    earlier: list  # The names of the files that it replaces.
+    folder: Path
+
+    def files(self):
+        found = (path for path in self.folder.rglob("*") if path.is_file())
+        return {str(path.relative_to(self.folder)): path.read_bytes() for path in found}
+
+    def run(self, *prefix, **options):
+        """In a folder that holds only the earlier files, and serves as TMPDIR too."""
+        subprocess.run(["rm", "-rf", self.folder], check=True)
+        self.folder.mkdir()
+        for name in self.earlier:
+            (self.folder / name).write_bytes(EARLIER)
+        words = [*prefix, *self.words]
+        options |= {"cwd": self.folder, "env": {"TMPDIR": self.folder, "PATH": "/usr/bin"}}
+        return subprocess.run(words, capture_output=True, text=True, check=False, **options)
+
+
+@pytest.fixture(params=["compile", "run", "inspect", "export"])
+def command(request, build_dir, tiny, for_cpu, npy, tmp_path):
+    if request.param == "compile":
+        words = tiny.model, "-o", "m.frl", "--save-ranges", "m.json", *map(str, tiny.options)
+        earlier = ["m.frl", "m.json"]
+    elif request.param == "run":
+        bundle = for_cpu(models.arithmetic(tmp_path / "two.onnx", [3000]))
+        data = npy(np.arange(3000, dtype="f4"))
+        words = bundle, "--input", data, "--input", data, "--output", "."
+        earlier = ["output_0.npy", "output_1.npy"]
+    elif request.param == "inspect":
+        words, earlier = (tiny.int8, "--html", "page.html"), ["page.html"]
+    else:
+        words, earlier = ("-o", "rtl"), []
+    return Command((build_dir / "bin/ferrule", request.param, *words), earlier, tmp_path / "work")
+
+
+@pytest.mark.parametrize("call", ["write", "fsync", "rename"])
+def test_a_full_disk(command, call, tmp_path):
+    assert command.run().returncode == 0
+    old, new = dict.fromkeys(command.earlier, EARLIER), command.files()
+    failures = 0
+    for prefix in each_injection(call, "error=ENOSPC", tmp_path / "trace"):
+        result, found = command.run(*prefix), command.files()
+        if result.returncode == 0 or "standard output" in result.stderr:
+            assert found == new
+            continue
+        failures += 1
+        assert result.returncode == 2
+        assert "No space left on device" in result.stderr
+        # Files are renamed one by one, though each is whole.
+        assert found == old or (call == "rename" and found.items() <= old.items() | new.items())
+    assert failures > 0
+
+
+def test_ctrl_c(command, tmp_path):
+    assert command.run().returncode == 0
+    old, new = dict.fromkeys(command.earlier, EARLIER), command.files()
+    statuses = []
+    for prefix in each_injection("write", "signal=SIGINT", tmp_path / "trace"):
+        statuses.append(command.run(*prefix).returncode)
+        assert command.files() in (old, new)
+    assert set(statuses[:-1]) == {-signal.SIGINT}
+
+
+def test_a_limit_on_the_size_of_files(command):
+    result = command.run(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)))
+    assert result.returncode == 2
+    assert "File too large" in result.stderr
+    assert command.files() == dict.fromkeys(command.earlier, EARLIER)

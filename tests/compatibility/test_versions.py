@@ -1,0 +1,67 @@
+"""What each released version stored and said, in the folders beside this file, still works.
+
+record.py made them. They are never changed.
+"""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tests.board.conftest import native  # noqa: F401
+from tests.cli import models
+from tests.compatibility import wire
+from tests.rpc.conftest import launch, serve, spawn  # noqa: F401
+
+HERE = Path(__file__).parent
+pytestmark = pytest.mark.parametrize("stored", [HERE / "v1"], ids=lambda path: path.name)
+
+
+def holds(found, stored):
+    """Later versions may add members to objects."""
+    if isinstance(stored, dict):
+        return all(key in found and holds(found[key], stored[key]) for key in stored)
+    if isinstance(stored, list):
+        return len(found) == len(stored) and all(map(holds, found, stored))
+    return found == stored
+
+
+@pytest.mark.parametrize("device", ["sim", "rtl"])
+def test_a_bundle_gives_the_same_outputs(ferrule, stored, device, tmp_path):
+    run = "run", stored / "model.frl", "--input", stored / "input.npy", "--device", device
+    report = ferrule(*run, "--output", tmp_path).stdout
+    scores = np.load(tmp_path / "output_0.npy")
+    np.testing.assert_array_equal(scores, np.load(stored / "output_0.npy"), strict=True)
+    assert models.CLASSES[scores.argmax()] in report
+
+
+def test_a_bundle_opens_whole(ferrule, stored):
+    found = json.loads(ferrule("inspect", stored / "model.frl", "--json").stdout)
+    assert holds(found, json.loads((stored / "inspect.json").read_text()))
+
+
+def test_a_target_file_means_the_same_hardware(ferrule, stored, tmp_path):
+    model, bundle = models.classifier(tmp_path / "model.onnx"), tmp_path / "model.frl"
+    options = "--target", stored / "target.toml", "--calibrate", stored / "input.npy"
+    ferrule("compile", model, "-o", bundle, *options)
+    found = json.loads(ferrule("inspect", bundle, "--json").stdout)
+    assert holds(found["hardware"], json.loads((stored / "inspect.json").read_text())["hardware"])
+
+
+def test_a_server_answers_a_client_as_it_did(serve, spawn, stored):  # noqa: F811
+    greeting, requests = wire.split((stored / "requests.bin").read_bytes())
+    expected_greeting, answers = wire.split((stored / "answers.bin").read_bytes())
+    server = serve("--timeout", 3600)
+    client = spawn(*wire.client_command(server.address, server.key), **wire.PIPES)
+    wire.say(client, greeting)
+    assert client.stdout.read(wire.GREETING_BYTES) == expected_greeting
+
+    payloads = {}
+    for request, expected in zip(requests, answers, strict=True):
+        wire.say(client, request.whole)
+        answer = wire.read_frame(client.stdout)
+        assert answer.kind == expected.kind
+        payloads[answer.kind] = answer.payload
+    # A profile follows the scores.
+    assert payloads[wire.OUTPUTS].startswith(np.load(stored / "output_0.npy").tobytes())
