@@ -40,17 +40,26 @@ class Sweep final : public Rewriter {
   }
 
  private:
+  /// A loop, since one node may absorb a whole chain, one link at a time.
   Value apply_rules(Value value) {
+    while (const std::optional<Value> replacement = apply_first_rule(value)) {
+      // An older value has met the rules already.
+      if (replacement->id() <= value.id()) return *replacement;
+      value = *replacement;
+    }
+    return value;
+  }
+
+  std::optional<Value> apply_first_rule(Value value) {
     for (const Rule& rule : rules_) {
       set_location(value.location());
       if (const std::optional<Value> replacement = rule(*this, value)) {
         invariant(replacement->type() == value.type(), "a rewrite keeps the type");
         has_applied_rule_ = true;
-        // An older value has met the rules already.
-        return replacement->id() > value.id() ? apply_rules(*replacement) : *replacement;
+        return replacement;
       }
     }
-    return value;
+    return std::nullopt;
   }
 
   std::span<const Rule> rules_;
@@ -70,6 +79,17 @@ Graph rewrite(const Graph& graph, const std::vector<Rule>& rules) {
   }
   // A rule may add nodes and then decline.
   return Sweep({}).run(current);
+}
+
+std::vector<Value> copy_nodes(const Graph& graph, const NodeCopier& copy) {
+  std::vector<Value> copies;
+  copies.reserve(graph.values().size());
+  for (const Value value : graph.values()) {
+    std::vector<Value> inputs;
+    for (const Value input : value.inputs()) inputs.push_back(copies[input.id()]);
+    copies.push_back(copy(value, std::move(inputs)));
+  }
+  return copies;
 }
 
 Graph extract(std::span<const Value> inputs, std::span<const Output> outputs) {

@@ -29,6 +29,13 @@ using Rule = std::function<std::optional<Value>(Rewriter& b, Value value)>;
 /// graph's inputs all stay.
 Graph rewrite(const Graph& graph, const std::vector<Rule>& rules);
 
+/// Adds to a builder what stands for `original`, given what stands for its inputs.
+using NodeCopier = std::function<Value(Value original, std::vector<Value> inputs)>;
+
+/// Calls `copy` on every node in order, and gives its results by `Value::id`. Unlike a `Rule`, it
+/// may change types.
+std::vector<Value> copy_nodes(const Graph& graph, const NodeCopier& copy);
+
 /// The part of a graph that computes `outputs` from `inputs`, which become the new graph's inputs,
 /// in that order. Every path back from an output must end at one of them or at a node that takes
 /// no input, such as a constant. The time is that of sorting the part.

@@ -1,10 +1,12 @@
 #include "compiler/quantize/kept_tensors.h"
 
 #include <algorithm>
+#include <functional>
 #include <set>
 #include <string>
 #include <utility>
 
+#include "compiler/ir/rewrite.h"
 #include "compiler/quantize/plan.h"
 
 namespace ferrule::quantizer {
@@ -43,12 +45,7 @@ std::vector<ir::Output> layer_results(const ir::Graph& graph) {
 
 ir::Graph keep_tensors(const ir::Graph& graph) {
   ir::Builder b;
-  std::vector<Value> copies;
-  for (const Value value : graph.values()) {
-    std::vector<Value> inputs;
-    for (const Value input : value.inputs()) inputs.push_back(copies[input.id()]);
-    copies.push_back(b.copy(value, std::move(inputs)));
-  }
+  const std::vector<Value> copies = ir::copy_nodes(graph, std::bind_front(&ir::Builder::copy, &b));
   std::vector<ir::Output> outputs;
   for (const auto& [label, value] : graph.outputs()) outputs.push_back({label, copies[value.id()]});
   for (const auto& [label, value] : layer_results(graph)) {

@@ -16,16 +16,13 @@ bool is_short_float(DType dtype) { return is_float(dtype) && size_bytes(dtype) <
 
 ir::Graph widen_floats(const ir::Graph& graph) {
   ir::Builder b;
-  std::vector<Value> wide;
-  for (const Value value : graph.values()) {
-    std::vector<Value> inputs;
-    for (const Value input : value.inputs()) inputs.push_back(wide[input.id()]);
+  const auto wide = ir::copy_nodes(graph, [&](Value value, std::vector<Value> inputs) {
     b.set_location(value.location());
     if (ir::is<ir::Bitcast>(value)) inputs[0] = ops::cast(b, inputs[0], value.input(0).dtype());
     const bool is_short = is_short_float(value.dtype());
     const Value copy = is_short && ir::is<ir::Cast>(value) ? inputs[0] : b.copy(value, inputs);
-    wide.push_back(is_short ? ops::cast(b, copy, DType::float32) : copy);
-  }
+    return is_short ? ops::cast(b, copy, DType::float32) : copy;
+  });
   std::vector<ir::Output> outputs;
   for (const auto& [label, value] : graph.outputs()) {
     b.set_location(value.location());
