@@ -23,8 +23,10 @@ void collect_dims(const T& attribute, std::vector<Dim>& dims) {
     dims.push_back(attribute);
   } else if constexpr (std::is_same_v<T, Type>) {
     collect_dims(attribute.shape, dims);
-  } else if constexpr (std::is_same_v<T, std::vector<Dim>>) {
-    dims.insert(dims.end(), attribute.begin(), attribute.end());
+  } else if constexpr (is_vector<T>) {
+    for (const auto& item : attribute) collect_dims(item, dims);
+  } else if constexpr (is_optional<T>) {
+    if (attribute) collect_dims(*attribute, dims);
   } else if constexpr (Record<T>) {
     for_each_attribute<T>([&](auto, auto member) { collect_dims(attribute.*member, dims); });
   }
@@ -104,11 +106,7 @@ void verify(const Graph& graph) {
       if (const Symbol* symbol = dim.as_symbol()) given.emplace(symbol->name, *symbol);
     }
   }
-  for (const Value value : graph.values()) {
-    if (const Symbol* size = size_found_by(value)) {
-      require(given.emplace(size->name, *size).second, "the symbol '{}' is given two values",
-              size->name);
-    }
+  const auto require_given = [&](Value value) {
     for (const Symbol& symbol : symbols_of(value)) {
       const auto found = given.find(symbol.name);
       require(found != given.end(),
@@ -116,6 +114,15 @@ void verify(const Graph& graph) {
               symbol.name);
       require(found->second == symbol, "two symbols are called '{}'", symbol.name);
     }
+  };
+  // Inputs are checked before anything runs, wherever they stand.
+  for (const Value input : graph.inputs()) require_given(input);
+  for (const Value value : graph.values()) {
+    if (const Symbol* size = size_found_by(value)) {
+      require(given.emplace(size->name, *size).second, "the symbol '{}' is given two values",
+              size->name);
+    }
+    require_given(value);
   }
 }
 

@@ -29,7 +29,7 @@ Dim count_macs(Value value);
 
 /// Refuses a graph that isn't a whole model: one without outputs, with a label twice among its
 /// inputs, with two symbols of one name, or with a symbol that is neither a dimension of an
-/// input nor an earlier `Truncate`'s count.
+/// input nor an earlier `Truncate`'s count. No input's shape may use such a count.
 /// Types need no second check, since `Builder` makes no ill-typed node.
 void verify(const Graph& graph);
 

@@ -1,8 +1,10 @@
 // A record lists its members once, and equality, the printer and the parser follow that list.
 #pragma once
 
+#include <optional>
 #include <string_view>
 #include <tuple>
+#include <vector>
 
 namespace ferrule::ir {
 
@@ -19,6 +21,16 @@ struct Attribute {
 /// these, or an enumeration for which `enumerators(E{})` gives the names in order.
 template <typename T>
 concept Record = requires { T::attributes(); };
+
+template <typename T>
+inline constexpr bool is_vector = false;
+template <typename T>
+inline constexpr bool is_vector<std::vector<T>> = true;
+
+template <typename T>
+inline constexpr bool is_optional = false;
+template <typename T>
+inline constexpr bool is_optional<std::optional<T>> = true;
 
 /// Calls `visit(name, member pointer)` for each attribute of `T`.
 template <Record T, typename Visit>

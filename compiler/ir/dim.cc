@@ -38,6 +38,12 @@ std::int64_t weight_of(std::span<const Term> terms) {
   return weight;
 }
 
+void require_weight(std::int64_t weight, std::int64_t limit) {
+  require(weight <= limit,
+          "a symbolic size has grown past {} terms; fix the inputs' shapes with --shape",
+          max_weight);
+}
+
 /// With the constant as a term without factors.
 std::vector<Term> all_terms(const Dim& dim) {
   std::vector<Term> terms(dim.terms().begin(), dim.terms().end());
@@ -66,9 +72,7 @@ struct NormalForm {
       }
     }
     std::erase_if(merged, [](const Term& term) { return term.coefficient == 0; });
-    require(weight_of(merged) <= max_weight,
-            "a symbolic size has grown past {} terms; fix the inputs' shapes with --shape",
-            max_weight);
+    require_weight(weight_of(merged), max_weight);
     // Keeps negation, and so every greatest common divisor, from overflowing.
     for (const Term& term : merged) checked_multiply(term.coefficient, -1);
     if (!merged.empty()) result.terms_ = std::make_shared<std::vector<Term>>(std::move(merged));
@@ -208,9 +212,13 @@ Dim operator-(const Dim& a) { return a * -1; }
 Dim operator*(const Dim& a, const Dim& b) {
   if (a.is_static() && b.is_static()) return checked_multiply(a.constant(), b.constant());
   if (b == 1) return a;
-  std::vector<Term> terms;
+  const std::vector<Term> left = all_terms(a);
   const std::vector<Term> right = all_terms(b);
-  for (const Term& x : all_terms(a)) {
+  // Like terms merge only afterwards, so there may be more at first.
+  require_weight(weight_of(left) * std::ssize(right) + weight_of(right) * std::ssize(left),
+                 64 * max_weight);
+  std::vector<Term> terms;
+  for (const Term& x : left) {
     for (const Term& y : right) {
       Term& term = terms.emplace_back(Term{checked_multiply(x.coefficient, y.coefficient), {}});
       std::ranges::merge(x.factors, y.factors, std::back_inserter(term.factors), precedes);

@@ -46,8 +46,10 @@ Value Builder::append(Node node) {
   for (const Value input : node.inputs) {
     invariant(graph_.contains(input), "a node's inputs come from its own builder");
   }
-  if (!node.computation) node.computation = define_node(node);
   Graph::Nodes& nodes = *graph_.nodes_;
+  require(std::ssize(nodes.values) < max_nodes,
+          "the model needs more than {} nodes, which is the limit; compile it in parts", max_nodes);
+  if (!node.computation) node.computation = define_node(node);
   node.id = nodes.values.size();
   const Value value(nodes.storage.emplace_back(std::move(node)));
   nodes.values.push_back(value);

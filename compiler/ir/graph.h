@@ -3,6 +3,7 @@
 
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
 #include <deque>
 #include <functional>
 #include <memory>
@@ -16,6 +17,9 @@
 namespace ferrule::ir {
 
 struct Node;
+
+/// In one graph, unused nodes included. A node takes a few KiB, so this many fit in 2 GB.
+inline constexpr std::int64_t max_nodes = 300'000;
 
 /// A node's result. A handle: valid while its builder, or any graph made from that, is alive.
 class Value {
@@ -101,7 +105,8 @@ struct IllTyped : Error {
   std::string cause;
 };
 
-/// Adds nodes one by one, and throws `IllTyped` for one that its primitive refuses.
+/// Adds nodes one by one, and throws `IllTyped` for one that its primitive refuses. A node past
+/// `max_nodes` is a plain `Error`.
 class Builder {
  public:
   Builder() = default;

@@ -45,12 +45,14 @@ const Dim& Type::dim(std::int64_t axis) const {
 void check(const Type& type) {
   require(type.rank() <= max_rank, "a tensor has at most {} dimensions, not {}", max_rank,
           type.rank());
-  // Strides and sizes in bytes must fit even if an empty axis makes the tensor itself small.
   std::int64_t bytes = size_bytes(type.dtype);
   for (const Dim& dim : type.shape) {
-    require(dim.range().max >= 0, "{} has a negative dimension", type);
-    require(!__builtin_mul_overflow(bytes, std::max<std::int64_t>(dim.range().min, 1), &bytes),
-            "{} is too large: its size overflows 64 bits", type);
+    const Range range = dim.range();
+    require(range.max >= 0, "{} has a negative dimension", type);
+    const std::int64_t extent = std::max<std::int64_t>(range.min, 1);
+    require(extent <= max_tensor_bytes / bytes, "{} is too large: a tensor has at most {} GiB",
+            type, max_tensor_bytes >> 30);
+    bytes *= extent;
   }
   if (type.quantization) check_quantization(type);
 }

@@ -17,6 +17,9 @@ namespace ferrule::ir {
 using Shape = std::vector<Dim>;
 
 inline constexpr std::int64_t max_rank = 32;
+/// Keeps arithmetic on sizes and strides far from overflow. A symbolic dimension counts as its
+/// least value, and an empty one as 1, since the other axes still have strides.
+inline constexpr std::int64_t max_tensor_bytes = std::int64_t{1} << 40;
 
 Shape to_shape(std::span<const std::int64_t> extents);
 bool is_static(const Shape& shape);
@@ -59,7 +62,7 @@ struct Type {
   bool operator==(const Type&) const = default;
 };
 
-/// Refuses a type that no value can have, such as one with fewer scales than channels.
+/// Refuses a type that no value may have, such as one too large or with fewer scales than channels.
 void check(const Type& type);
 
 /// Such as "[n, 3]".

@@ -6,7 +6,8 @@ namespace ferrule::passes {
 
 /// The canonical form that the quantizer and the back ends expect, with the same inputs and
 /// outputs:
-/// - Nothing is unused, and what depends on constants alone is a `Constant`.
+/// - Nothing is unused, and what depends on constants alone is a `Constant`, unless `ops::fold`
+///   finds it too large.
 /// - Arithmetic with a per-channel constant after a float `Conv` or `MatMul`, batch normalisation
 ///   included, is in its weights and bias. This alone can change how floats round.
 /// - A float `MatMul` by a constant matrix has a bias.

@@ -24,9 +24,13 @@ bool take_amounts(const ir::Pad& pad, std::vector<Window>& windows) {
     const ir::Dim& after = pad.after[axis];
     if (before == 0 && after == 0) continue;
     if (axis < 2 || !before.is_static() || !after.is_static()) return false;
-    if (std::min(before.value(), after.value()) < 0) return false;
-    windows[axis - 2].pad_before += before.value();
-    windows[axis - 2].pad_after += after.value();
+    Window& window = windows[axis - 2];
+    if (!ir::Range{0, Window::max_member - window.pad_before}.contains(before.value()) ||
+        !ir::Range{0, Window::max_member - window.pad_after}.contains(after.value())) {
+      return false;
+    }
+    window.pad_before += before.value();
+    window.pad_after += after.value();
   }
   return true;
 }
@@ -76,6 +80,7 @@ std::optional<Value> drop_ceil_mode(Rewriter& b, Value value) {
       if (!extent.is_static()) return std::nullopt;
       const ir::Dim last_tap = window.at(value.shape()[k + 2] - 1, window.size - 1);
       window.pad_after = std::max(window.pad_after, last_tap.value() + 1 - extent.value());
+      if (window.pad_after > Window::max_member) return std::nullopt;
     }
   }
   return b.add(std::move(op), x);
@@ -90,7 +95,8 @@ std::optional<Value> mean_to_pool(Rewriter& b, Value value) {
   ir::Pool pool{ir::PoolKind::average};
   for (const std::int64_t axis : mean->op.axes) {
     const ir::Dim& extent = mean->input(0).dim(axis);
-    if (!extent.is_static() || extent == 0) return std::nullopt;
+    if (!extent.is_static() || !ir::Range{1, Window::max_member}.contains(extent.value()))
+      return std::nullopt;
     pool.windows.push_back({.size = extent.value()});
   }
   return b.add(std::move(pool), mean->input(0));

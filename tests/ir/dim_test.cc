@@ -152,6 +152,10 @@ TEST(Dim, RefusesToOverflowOrGrowWithoutBound) {
     for (char name = 'a'; name <= 'z'; ++name) dim = dim * (Dim(Symbol{{name}}) + 1);
   };
   EXPECT_THAT(grow, testing::Refuses("a symbolic size has grown past"));
+
+  Dim sum;
+  for (int k = 0; k < 300; ++k) sum = sum + Dim(Symbol{std::to_string(k)});
+  EXPECT_THAT([&] { return sum * sum; }, testing::Refuses("a symbolic size has grown past"));
 }
 
 }  // namespace

@@ -24,8 +24,8 @@ output "y" = %4
 
 TEST(Text, PrintsWhatItParsed) { EXPECT_EQ(print(parse(example)), example); }
 
-TEST(Text, IgnoresAByteOrderMarkCarriageReturnsAndComments) {
-  std::string saved = "\xef\xbb\xbf";
+TEST(Text, IgnoresCarriageReturnsAndComments) {
+  std::string saved;
   for (const char c : example) saved += c == '\n' ? " # note\r\n" : std::string(1, c);
   EXPECT_EQ(print(parse(saved)), example);
 }
@@ -92,6 +92,9 @@ TEST(Text, NamesTheCauseOfEachRefusal) {
       {"%y = iota {count=m}", "the symbol 'm' isn't declared"},
       {"symbol m 4..2", "isn't a range of sizes"},
       {"symbol m 1.. %y = iota {count=m}", "nothing gives the symbol 'm' a value"},
+      {R"(symbol m 0..4 %k = constant {value=int64[] [1]} %t = truncate(%x, %k) {count=m}
+          %y = input {label="y", type=bool[m + 1]})",
+       "nothing gives the symbol 'm' a value"},
       {R"(%y = input {label="x", type=bool[]})", "two inputs are called 'x'"},
   };
   for (const auto& [line, cause] : cases) {

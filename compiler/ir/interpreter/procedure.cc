@@ -110,6 +110,9 @@ class Machine {
 
 void run(const Procedure& procedure, std::span<const Tensor> operands, SymbolValues symbols,
          Tensor& result) {
+  // Beside an empty axis, the others may be of any length.
+  const auto is_empty = [&](const Axis& axis) { return evaluate(axis.extent, symbols) == 0; };
+  if (result.size() == 0 || std::ranges::any_of(procedure.axes, is_empty)) return;
   Machine(operands, std::move(symbols), result).run(procedure.axes, procedure.statement);
 }
 

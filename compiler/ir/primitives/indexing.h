@@ -29,8 +29,8 @@ struct Scatter {
   static constexpr Arity arity{3};
 
   std::int64_t axis = 0;
-  std::optional<Function>
-      combiner;  ///< Of the element and the update, which otherwise replaces it.
+  /// Of the element and the update, which otherwise replaces it.
+  std::optional<Function> combiner;
 
   static constexpr auto attributes() {
     return std::tuple{Attribute{"axis", &Scatter::axis}, Attribute{"combiner", &Scatter::combiner}};

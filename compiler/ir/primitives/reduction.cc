@@ -44,8 +44,8 @@ std::optional<Quantization> check_products(Definition& d, Operands in, std::int6
   if (!result) d.require_plain(bias);
   if (const auto& own = bias.quantization) {
     d.require(own->zero_point == 0, "the bias's zero point must be 0, not {}", own->zero_point);
-    for (std::int64_t c = 0; c < std::max(std::ssize(own->scales), std::ssize(result->scales));
-         ++c) {
+    const std::int64_t count = std::ssize(own->axis ? own->scales : result->scales);
+    for (std::int64_t c = 0; c < count; ++c) {
       d.require(std::abs(own->scale(c) / result->scale(c) - 1) < 1e-5F,
                 "expected the bias to have the products' scale {}, got {}", result->scale(c),
                 own->scale(c));

@@ -1,7 +1,6 @@
 #include "compiler/ir/primitives/window.h"
 
 #include <algorithm>
-#include <limits>
 
 #include "base/error.h"
 
@@ -14,8 +13,7 @@ void Window::check() const {
   require(std::min(pad_before, pad_after) >= 0, "a window's padding can't be negative: {} and {}",
           pad_before, pad_after);
   const std::int64_t largest = std::max({size, stride, dilation, pad_before, pad_after});
-  require(largest <= std::numeric_limits<std::int32_t>::max(), "{} is too large for a window",
-          largest);
+  require(largest <= max_member, "{} is too large for a window", largest);
 }
 
 Dim Window::count(const Dim& extent, bool ceil_mode) const {

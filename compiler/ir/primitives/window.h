@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 
 #include "compiler/ir/attributes.h"
 #include "compiler/ir/expr.h"
@@ -9,6 +10,8 @@ namespace ferrule::ir {
 
 /// How a conv or pool slides along one spatial axis.
 struct Window {
+  static constexpr std::int64_t max_member = std::numeric_limits<std::int32_t>::max();
+
   std::int64_t size = 1;
   std::int64_t stride = 1;
   std::int64_t dilation = 1;

@@ -6,11 +6,6 @@
 
 namespace ferrule::ir {
 
-Scanner::Scanner(std::string_view text) : text_(text) {
-  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-  if (text_.starts_with(byte_order_mark)) text_.remove_prefix(byte_order_mark.size());
-}
-
 void Scanner::skip() {
   while (true) {
     next_ = std::min(text_.find_first_not_of(" \t\r\n", next_), text_.size());

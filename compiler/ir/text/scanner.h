@@ -14,7 +14,7 @@ namespace ferrule::ir {
 /// Each call first skips white space and `#` comments. What doesn't fit throws an `Error`.
 class Scanner {
  public:
-  explicit Scanner(std::string_view text);
+  explicit Scanner(std::string_view text) : text_(text) {}
 
   /// The next character, or 0 at the end.
   char peek();

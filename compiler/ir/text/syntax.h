@@ -1,10 +1,8 @@
 // What the printer and the parser agree on.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "base/dtype.h"
 
@@ -33,15 +31,5 @@ auto with_written_type(DType dtype, Visit visit) {
   if (dtype == DType::uint64) return visit(std::uint64_t{0});
   return is_float(dtype) ? visit(0.0F) : visit(std::int64_t{0});
 }
-
-template <typename T>
-inline constexpr bool is_vector = false;
-template <typename T>
-inline constexpr bool is_vector<std::vector<T>> = true;
-
-template <typename T>
-inline constexpr bool is_optional = false;
-template <typename T>
-inline constexpr bool is_optional<std::optional<T>> = true;
 
 }  // namespace ferrule::ir
