@@ -115,9 +115,9 @@ class Importer {
   void add_assertion(Call& call, Value holds) {
     const Origin& origin = call.node().origin;
     std::string message = call.text("assert_msg").value_or("a size is out of its range");
-    const std::optional<Shape> known = context_.known.integers(holds);
-    require(known != Shape{0}, "{}", message);
-    if (known == Shape{1}) return;
+    const std::optional<Dim> known = context_.known_integer(holds);
+    require(known != Dim(0), "{}", message);
+    if (known == Dim(1)) return;
     if (!origin.source.empty()) message += ", from " + origin.source;
     assertions_.push_back({holds, origin.node, std::move(message)});
   }

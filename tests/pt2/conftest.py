@@ -34,3 +34,12 @@ def export(tmp_path):
         return programs.save(program, tmp_path / f"model_{next(numbers)}.pt2", form)
 
     return export
+
+
+@pytest.fixture
+def refusal(ferrule, tmp_path):
+    def compile_archive(archive):
+        command = "compile", archive, "--target", "cpu", "-o", tmp_path / "refused.frl"
+        return ferrule(*command, status=2).stderr
+
+    return compile_archive

@@ -10,15 +10,6 @@ import torch.nn.functional as F
 from tests.pt2 import programs
 
 
-@pytest.fixture
-def refusal(ferrule, tmp_path):
-    def compile_archive(archive):
-        command = "compile", archive, "--target", "cpu", "-o", tmp_path / "refused.frl"
-        return ferrule(*command, status=2).stderr
-
-    return compile_archive
-
-
 def test_a_python_number_takes_the_tensors_type(ferrule, export):
     def pooled(x):
         return F.max_pool2d(x, 2) + 2
@@ -103,7 +94,8 @@ class Recurrent(torch.nn.Module):
     def forward(self, x):
         results = [network(x) for network in self.networks]
         last_hidden = results[0][1][0][-1]
-        return results, last_hidden.relu(), [cell(x[0]) for cell in self.cells]
+        squeezed = [results[k][1][0].squeeze(axis) for k in (0, 1) for axis in (0, 1)]
+        return results, last_hidden.relu(), squeezed, [cell(x[0]) for cell in self.cells]
 
 
 def test_recurrent_layers(ferrule, export):

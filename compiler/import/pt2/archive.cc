@@ -80,7 +80,10 @@ void Archive::read(const std::string& name, std::span<std::byte> destination) co
 }
 
 std::string Archive::text(const std::string& name) const {
-  std::string contents(size_bytes(name), '\0');
+  const std::int64_t size = size_bytes(name);
+  require(size <= max_text_bytes, "{} in {} has {} bytes, but the limit is {} MiB", name, path_,
+          size, max_text_bytes >> 20);
+  std::string contents(size, '\0');
   read(name, std::as_writable_bytes(std::span(contents)));
   return contents;
 }

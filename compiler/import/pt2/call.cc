@@ -36,6 +36,13 @@ Value Context::value_of(const Item& item, std::string_view name) {
       item);
 }
 
+std::optional<Dim> Context::known_integer(Value number) {
+  // Asked first, so that a large tensor is never worked out.
+  if (number.type().size() != 1) return std::nullopt;
+  const std::optional<Shape> elements = known.integers(number);
+  return elements ? std::optional(elements->front()) : std::nullopt;
+}
+
 const Argument* Call::find(std::string_view name) const {
   const std::vector<Argument>& arguments = node_.arguments;
   const auto found = std::ranges::find(arguments, name, &Argument::name);
@@ -104,9 +111,9 @@ Shape Call::sizes(std::string_view name) {
       result.emplace_back(*literal);
       continue;
     }
-    const std::optional<Shape> known = context_.known.integers(context_.value_of(item, name));
-    if (!known || known->size() != 1) refuse_unknown(name);
-    result.push_back(known->front());
+    const std::optional<Dim> known = context_.known_integer(context_.value_of(item, name));
+    if (!known) refuse_unknown(name);
+    result.push_back(*known);
   }
   return result;
 }
@@ -128,8 +135,8 @@ std::int64_t Call::integer(std::string_view name, std::optional<std::int64_t> fa
 std::vector<double> Call::numbers(std::string_view name) {
   std::vector<double> result;
   for (const Value number : values(name)) {
-    const std::optional<Tensor> known = context_.known.tensor(number);
-    if (!known || known->size() != 1) refuse_unknown(name);
+    const auto known = number.type().size() == 1 ? context_.known.tensor(number) : std::nullopt;
+    if (!known) refuse_unknown(name);
     result.push_back(ir::convert(DType::float64, *known).elements<double>()[0]);
   }
   return result;

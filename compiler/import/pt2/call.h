@@ -35,6 +35,8 @@ struct Context {
 
   /// A tensor, or a number as bool, int64 or float64. `name` is for messages.
   Value value_of(const Item& item, std::string_view name);
+  /// The one element of `number`, if it is an integer that follows from constants and shapes.
+  std::optional<Dim> known_integer(Value number);
 };
 
 /// Arguments go by the names in the operator's schema, except that "self" is the first whatever it

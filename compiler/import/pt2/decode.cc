@@ -26,8 +26,20 @@ std::pair<std::string_view, const Json&> alternative(const Json& json) {
 
 const Json::array_t& list(const Json& json) { return json.get_ref<const Json::array_t&>(); }
 
-std::optional<DType> element_type(int code) {
-  switch (code) {
+/// `get` would cast a real number, whatever its size.
+std::int64_t whole_number(const Json& json) {
+  const bool fits = json.is_number_unsigned()
+                        ? std::in_range<std::int64_t>(json.get<std::uint64_t>())
+                        : json.is_number_integer();
+  if (!fits) {
+    fail("the archive is damaged: expected a 64-bit integer, got {}",
+         json.is_number() ? json.dump() : json.type_name());
+  }
+  return json.get<std::int64_t>();
+}
+
+std::optional<DType> element_type(const Json& code) {
+  switch (whole_number(code)) {
     case 1: return DType::uint8;
     case 2: return DType::int8;
     case 3: return DType::int16;
@@ -53,21 +65,21 @@ double real_number(const Json& json) {
 
 std::string expression_of(const Json& size) {
   const auto [kind, content] = alternative(size);
-  return kind == "as_int" ? std::to_string(content.get<std::int64_t>())
+  return kind == "as_int" ? std::to_string(whole_number(content))
                           : content.at("expr_str").get<std::string>();
 }
 
 /// What depends on data has no example, and counts as 1.
 std::int64_t example_of(const Json& size) {
   const auto [kind, content] = alternative(size);
-  if (kind == "as_int") return content.get<std::int64_t>();
-  return content.at("hint").is_null() ? 1 : content.at("hint").at("as_int").get<std::int64_t>();
+  if (kind == "as_int") return whole_number(content);
+  return content.at("hint").is_null() ? 1 : whole_number(content.at("hint").at("as_int"));
 }
 
 /// Nothing unless the tensor is dense, and of a type that the IR has.
 std::optional<Record> tensor_record(const Json& meta) {
   constexpr int strided = 7;
-  const std::optional<DType> dtype = element_type(meta.at("dtype").get<int>());
+  const std::optional<DType> dtype = element_type(meta.at("dtype"));
   if (!dtype || meta.at("layout") != strided) return std::nullopt;
   Record record{.dtype = *dtype, .example = {.offset = example_of(meta.at("storage_offset"))}};
   for (const Json& size : list(meta.at("sizes"))) {
@@ -112,11 +124,11 @@ struct Scope {
     if (kind == "as_tensor") return find(content.at("name"), true);
     if (kind == "as_name") return find(content, false);
     if (kind == "as_bool") return content.get<bool>();
-    if (kind == "as_int") return content.get<std::int64_t>();
+    if (kind == "as_int") return whole_number(content);
     if (kind == "as_float") return real_number(content);
     if (kind == "as_string") return content.get<std::string>();
     if (kind == "as_scalar_type") {
-      if (const std::optional<DType> dtype = element_type(content.get<int>())) return *dtype;
+      if (const std::optional<DType> dtype = element_type(content)) return *dtype;
     }
     return std::string(kind);  // Any operator that reads it will refuse it.
   }
@@ -143,7 +155,7 @@ class Decoder {
 
   Program run() {
     const Json model = Json::parse(archive_.text("models/model.json"));
-    const int version = model.at("schema_version").at("major").get<int>();
+    const std::int64_t version = whole_number(model.at("schema_version").at("major"));
     require(version == schema_major_version,
             "the archive has schema version {} rather than {}; export it with torch 2.9 to 2.12",
             version, schema_major_version);
@@ -163,8 +175,8 @@ class Decoder {
 
     for (const auto& [name, limits] : model.at("range_constraints").items()) {
       ir::Range& range = program_.ranges[name];
-      if (!limits.at("min_val").is_null()) range.min = limits.at("min_val").get<std::int64_t>();
-      if (!limits.at("max_val").is_null()) range.max = limits.at("max_val").get<std::int64_t>();
+      if (!limits.at("min_val").is_null()) range.min = whole_number(limits.at("min_val"));
+      if (!limits.at("max_val").is_null()) range.max = whole_number(limits.at("max_val"));
     }
     program_.guards = model.value("guards_code", std::vector<std::string>());
     return std::move(program_);

@@ -21,8 +21,7 @@ std::vector<Array> python_operands(Builder& b, Call& c, std::size_t count) {
 
 /// An integer as an expression in the sizes, if it is one.
 std::optional<Dim> as_size(Call& c, Value number) {
-  const auto known = is_float(number.dtype()) ? std::nullopt : c.context().known.integers(number);
-  return known && known->size() == 1 ? std::optional(known->front()) : std::nullopt;
+  return is_float(number.dtype()) ? std::nullopt : c.context().known_integer(number);
 }
 
 template <Function function>
@@ -92,8 +91,7 @@ Value item(Builder& b, Call& c) {
   const Value element = ops::reshape(b, c.self(), {});
   const Value number = ops::cast(b, element, c.result().dtype);
   const std::optional<ir::Range> range = range_of_symbol(c.context().program, c.result().value);
-  constexpr std::int64_t largest_bound = std::int64_t{1} << 48;
-  if (!range || range->min < 0 || range->min >= range->max || range->max > largest_bound ||
+  if (!range || range->min < 0 || range->min >= range->max || range->max > ir::max_tensor_bytes ||
       as_size(c, number)) {
     return number;
   }

@@ -27,7 +27,10 @@ using Nonlinearity = Value (*)(Builder&, Value);
 /// `parameters` are the input's and the hidden state's weights, and perhaps their biases.
 ops::RecurrentLayer recurrent_layer(Builder& b, Cell cell, Nonlinearity nonlinearity,
                                     std::span<const Value> parameters) {
-  require(parameters[0].rank() == 2, "expected a matrix of weights, got {}", parameters[0].type());
+  for (std::size_t k = 0; k < parameters.size(); ++k) {
+    require(parameters[k].rank() == (k < 2 ? 2 : 1), "expected {}, got {}",
+            k < 2 ? "a matrix of weights" : "a vector of biases", parameters[k].type());
+  }
   const auto parameter = [&](std::size_t k) {
     return k < parameters.size() ? reorder_gates(b, cell, parameters[k])
                                  : ops::zeros(b, parameters[0].dtype(), {parameters[0].dim(0)});

@@ -132,7 +132,9 @@ Value image_to_columns(Builder& b, Call& c) {
 Dim scaled_size(const Dim& extent, double scale) {
   Dim exact = ops::scaled_extent(extent, scale);
   if (!extent.is_static()) return exact;
-  return static_cast<std::int64_t>(static_cast<double>(extent.value()) * scale);
+  const double size = static_cast<double>(extent.value()) * scale;
+  require(size >= 0 && size < 0x1p62, "an axis of {} can't be scaled by {}", extent, scale);
+  return static_cast<std::int64_t>(size);
 }
 
 /// PyTorch's kernels have short cuts for these sizes, whatever scale gave them.

@@ -46,7 +46,7 @@ Value undo(Builder& b, Value step, Value update) {
 std::vector<Value> steps_between(Value source, Value view) {
   std::vector<Value> steps;
   for (; view != source; view = view.input(0)) {
-    invariant(!view.inputs().empty(), "a view descends from its source");
+    require(!view.inputs().empty(), "it writes to something that isn't a view of a tensor");
     steps.push_back(view);
   }
   return steps;

@@ -67,6 +67,11 @@ Tensor read_tensor(const Archive& archive, const std::string& name, DType dtype,
   require(stored > 0 || needed == 0, "it has no data; export the model with real weights");
   require(needed <= stored, "it needs {} bytes, but {} has {}; export the model again", needed,
           name, stored);
+  // With strides of 0, a few bytes could ask for any amount of memory.
+  constexpr std::int64_t max_expanded_bytes = 256 << 20;
+  require(checked_product(strides.sizes) <= std::max(stored, max_expanded_bytes) / width,
+          "it repeats its elements to fill {}, which is more than {} MiB; expand it in forward()",
+          describe(dtype, strides.sizes), max_expanded_bytes >> 20);
 
   Tensor tensor(dtype, strides.sizes);
   if (needed == 0) return tensor;

@@ -116,6 +116,8 @@ Inputs declare_inputs(const Program& program, const ImportOptions& options) {
         if (symbols.size() != 1 || meanings.contains(symbols[0].name)) continue;
         const Dim factor = coefficient_of(size, symbols[0]).value_or(0);
         if (solves ? factor.value() < 1 : !size.as_symbol()) continue;
+        require(size.range().max >= 1, "axis {} of the input '{}' is never positive", axis,
+                input.name);
         const Dim own(
             named_dimension(fmt::format("{}_{}", input.name, axis), size.range(), options));
         renamed[size] = own;

@@ -46,14 +46,16 @@ Value unflatten(Builder& b, Call& c) {
   return ops::reshape(b, x, ops::splice(x.shape(), axis, 1, c.sizes("sizes")));
 }
 
-/// PyTorch keeps a symbolic size, even one that --shape has since fixed at 1.
+/// PyTorch keeps a symbolic size, even one that --shape has since fixed at 1. Its record of an
+/// LSTM's state has another rank, and so is no guide.
 Value squeeze(Builder& b, Call& c) {
   const Value x = c.self();
   Axes axes = c.has("dim") ? c.integers("dim") : ops::axes_from(0, x.rank());
   if (x.rank() == 0) return x;
   const std::vector<std::string>& recorded = c.record(c.tensor_name("self")).sizes;
   std::erase_if(axes, [&](std::int64_t axis) {
-    return recorded.at(ops::resolve_axis(axis, x.rank())) != "1";
+    axis = ops::resolve_axis(axis, x.rank());
+    return std::ssize(recorded) == x.rank() ? recorded[axis] != "1" : x.dim(axis) != 1;
   });
   return ops::squeeze(b, x, axes);
 }
