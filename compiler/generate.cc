@@ -1,5 +1,6 @@
 #include "compiler/generate.h"
 
+#include "base/arithmetic.h"
 #include "base/overloaded.h"
 #include "compiler/accel/assemble.h"
 #include "compiler/host/host.h"
@@ -27,12 +28,15 @@ JobStep make_step(const place::JobPart& part, const accel::AssembledJob& job,
                   place::LayerList& list) {
   const auto listed = [&](std::size_t layer) { return list.of_value[part.results[layer].id()]; };
   const std::int64_t runs = place::nominal(part.runs);
+  const auto add_runs = [&](std::int64_t& total, std::int64_t each) {
+    total = checked_add(total, checked_multiply(each, runs));
+  };
   for (std::size_t i = 0; i < part.results.size(); ++i) {
     Layer& layer = list.layers[listed(i)];
     if (layer.tiling.empty()) layer.tiling = job.tilings[i];
-    layer.estimated_cycles += job.costs[i].cycles * runs;
-    layer.read_bytes += job.costs[i].read_bytes * runs;
-    layer.written_bytes += job.costs[i].written_bytes * runs;
+    add_runs(layer.estimated_cycles, job.costs[i].cycles);
+    add_runs(layer.read_bytes, job.costs[i].read_bytes);
+    add_runs(layer.written_bytes, job.costs[i].written_bytes);
   }
   JobStep step{job.program, at_addresses(part.inputs, job.input_addresses),
                at_addresses(part.outputs, job.output_addresses)};

@@ -6,11 +6,14 @@
 #include <charconv>
 #include <sstream>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "base/arithmetic.h"
 #include "compiler/accel/check.h"
+#include "compiler/accel/footprint.h"
 #include "compiler/accel/timing.h"
+#include "compiler/ir/type.h"
 #include "hw/isa/codec.h"
 #include "hw/isa/registers.h"
 
@@ -19,6 +22,11 @@ namespace {
 
 constexpr std::string_view first_line = "ferrule_asm 1";
 constexpr std::int64_t max_window_bytes = std::int64_t{1} << 30;
+
+// The stream checker's time and memory grow with these totals, which one line can make enormous.
+constexpr std::int64_t max_instructions = 1 << 16;
+constexpr std::int64_t max_transfer_rows = 1 << 20;
+constexpr std::int64_t max_loop_steps = 1 << 24;
 
 using Words = std::vector<std::string>;
 
@@ -88,42 +96,68 @@ isa::Instruction parse_instruction(const Words& words) {
 
 class HandwrittenJob {
  public:
+  explicit HandwrittenJob(const isa::Hardware& hardware) : hardware_(hardware) {}
+
   void add(const Words& words) {
     if (words[0] == "input") return add_port(words, bundle_.inputs, job_.inputs);
     if (words[0] == "output") return add_port(words, bundle_.outputs, job_.outputs);
-    program_.push_back(parse_instruction(words));
+    count_work(program_.emplace_back(parse_instruction(words)));
   }
 
   /// The program follows the last port. All else in the window starts as zero.
   Bundle finish(const Target& target) && {
     require(!program_.empty() && !job_.outputs.empty(), "expected instructions and an output");
-    accel::check_stream(program_, *target.hardware, {{0, data_bytes_}, {0, data_bytes_}});
-    Bytes image(round_up(data_bytes_, isa::window_alignment_bytes));
-    job_.program = {std::ssize(image), std::ssize(program_)};
-    std::ranges::copy(isa::encode(program_), std::back_inserter(image));
+    accel::check_stream(program_, hardware_, {{0, data_bytes_}, {0, data_bytes_}});
+    const Bytes code = isa::encode(program_);
+    const std::int64_t code_address = round_up(data_bytes_, isa::window_alignment_bytes);
+    const std::int64_t window_bytes = code_address + std::ssize(code);
+    Bytes image(window_bytes);
+    std::ranges::copy(code, image.begin() + code_address);
+    job_.program = {code_address, std::ssize(program_)};
 
     job_.layer_of_instruction.resize(program_.size());
-    bundle_.layers = {{.name = "job",
-                       .operation = "written by hand",
-                       .on_accelerator = true,
-                       .estimated_cycles =
-                           std::ranges::max(accel::completion_cycles(program_, *target.hardware))}};
+    bundle_.layers = {
+        {.name = "job",
+         .operation = "written by hand",
+         .on_accelerator = true,
+         .estimated_cycles = std::ranges::max(accel::completion_cycles(program_, hardware_))}};
     bundle_.target = target.name;
     bundle_.steps = {job_};
     bundle_.host_constants = Tensor(DType::uint8, {0});
-    bundle_.accelerator = {*target.hardware, target.clock_mhz, std::ssize(image), image};
+    bundle_.accelerator = {hardware_, target.clock_mhz, window_bytes, std::move(image)};
     verify(bundle_);
     return std::move(bundle_);
   }
 
  private:
+  void count_work(const isa::Instruction& instruction) {
+    if (const auto* transfer = std::get_if<isa::Transfer>(&instruction.operands)) {
+      const std::int64_t rows = transfer->planes * transfer->rows;
+      transfer_rows_ += rows;
+      loop_steps_ += rows * accel::vectors_per_row(*transfer, hardware_.lanes);
+    } else {
+      const auto& nest = std::get<isa::Compute>(instruction.operands);
+      loop_steps_ += nest.blocks * nest.depth * nest.rows.count * nest.rows.taps * nest.cols.count *
+                     nest.cols.taps;
+    }
+    const auto require_within = [](std::int64_t total, std::int64_t limit, std::string_view what) {
+      require(total <= limit, "the job reaches {} {}, past the limit of {}", total, what, limit);
+    };
+    require_within(std::ssize(program_), max_instructions, "instructions");
+    require_within(transfer_rows_, max_transfer_rows, "rows of transfers");
+    require_within(loop_steps_, max_loop_steps, "steps of its instructions' loops");
+  }
+
   void add_port(const Words& words, std::vector<Port>& ports, std::vector<JobPort>& places) {
     const std::optional<DType> dtype = words.size() == 6 ? parse_dtype(words[2]) : std::nullopt;
     require(dtype && words[4] == "at", "expected a line like '{} x int8 16x32 at 0'", words[0]);
     const Slot slot = std::ssize(job_.inputs) + std::ssize(job_.outputs);
     Port port{words[1], *dtype, {}, slot};
     JobPort place{slot, parse_integer(words[5], 0, max_window_bytes), *dtype};
-    for (const std::string& word : split_at(words[3], "x")) {
+    const Words extents = split_at(words[3], "x");
+    require(!extents.empty() && std::ssize(extents) <= ir::max_rank,
+            "a port has 1 to {} dimensions, not {}", ir::max_rank, extents.size());
+    for (const std::string& word : extents) {
       const std::int64_t extent = parse_integer(word, 1, max_window_bytes);
       port.shape.push_back({"", extent, extent});
       place.shape.push_back(extent);
@@ -135,10 +169,11 @@ class HandwrittenJob {
     places.push_back(std::move(place));
   }
 
+  isa::Hardware hardware_;
   Bundle bundle_;
   JobStep job_;
   std::vector<isa::Instruction> program_;
-  std::int64_t data_bytes_ = 0;
+  std::int64_t data_bytes_ = 0, transfer_rows_ = 0, loop_steps_ = 0;
 };
 
 }  // namespace
@@ -147,7 +182,7 @@ Bundle assemble_handwritten(std::string_view text, std::string_view name, const 
   require(target.hardware.has_value(),
           "{} holds instructions, but the target {} has no accelerator", name, target.name);
 
-  HandwrittenJob job;
+  HandwrittenJob job(*target.hardware);
   std::string place(name);
   try {
     std::istringstream lines{std::string(text)};

@@ -106,7 +106,8 @@ bool has_few_phases(const Fusion& fusion) {
 bool has_encodable_windows(const Layer& layer, const isa::Hardware&) {
   return std::ranges::all_of(std::array{layer.rows, layer.cols}, [](const Window& window) {
     return window.taps <= most_taps && window.stride <= most_stride &&
-           window.dilation <= most_dilation && window.padding <= most_padding;
+           window.dilation <= most_dilation && window.padding <= most_padding &&
+           window.padding >= -most_elements;
   });
 }
 

@@ -8,6 +8,8 @@
 namespace ferrule::accel {
 namespace {
 
+constexpr std::int64_t max_job_instructions = 1 << 20;
+
 /// Hands out consecutive places in a buffer whose addresses wrap.
 class Ring {
  public:
@@ -42,6 +44,8 @@ class LayerEmitter {
         staging_(job.storage.staging[index]) {}
 
   void emit() {
+    require_room(ceil_divide(layer_.output.rows.count, tiling_.rows) *
+                 ceil_divide(layer_.output.cols.count, tiling_.cols));
     job_.stream.tilings.push_back(tiling_);
     if (layer_.table) load_table();
     for (const Range& rows : split(layer_.output.rows.count, tiling_.rows)) {
@@ -57,6 +61,14 @@ class LayerEmitter {
   }
 
  private:
+  void require_room(std::int64_t instructions) const {
+    require(std::ssize(job_.stream.instructions) + instructions <= max_job_instructions,
+            "a job needs more than the limit of {} instructions by its layer that gives {}x{} "
+            "pixels of {} channel(s); use smaller inputs, or --target cpu",
+            max_job_instructions, layer_.output.rows.count, layer_.output.cols.count,
+            layer_.output.channels.size);
+  }
+
   void load_table() {
     table_ = job_.tables.take(1) % isa::table_count;
     load_constants(isa::Buffer::tables,
@@ -238,6 +250,7 @@ class LayerEmitter {
 
   template <typename Operands>
   void append(isa::Opcode opcode, const Operands& operands) {
+    require_room(1);
     job_.stream.instructions.push_back({.opcode = opcode, .operands = operands});
     job_.stream.layer_of_instruction.push_back(static_cast<std::int32_t>(index_));
   }

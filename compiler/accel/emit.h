@@ -20,7 +20,8 @@ struct Stream {
 
 /// The job in plain sequential order, without tokens. Buffers are used as rings, so that once
 /// tokens are derived, loads run ahead of compute, across layers too, with no reordering.
-/// The layers' packed constants lie one after another from `constants_address`.
+/// The layers' packed constants lie one after another from `constants_address`. Refuses a job that
+/// is too long.
 Stream emit(const Network& network, const Storage& storage, const isa::Hardware& hardware,
             std::int64_t constants_address, std::int64_t arena_address);
 

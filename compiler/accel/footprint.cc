@@ -70,13 +70,16 @@ class Accesses {
   /// `run` moved by every sum of one offset from each list.
   Access nest(Space space, Range run, const Offsets& outer, const Offsets& middle = {0},
               const Offsets& inner = {0}) const {
-    std::vector<Range> ranges;
-    for (const std::int64_t a : outer) {
-      for (const std::int64_t b : middle) {
-        for (const std::int64_t c : inner) add(ranges, space, {run.begin + a + b + c, run.size});
+    // Merging after each loop makes a dense row one range before it is repeated.
+    std::vector<Range> ranges = {run};
+    for (const Offsets* offsets : {&inner, &middle, &outer}) {
+      std::vector<Range> moved;
+      for (const std::int64_t offset : *offsets) {
+        for (const Range& range : ranges) add(moved, space, {range.begin + offset, range.size});
       }
+      ranges = merged(std::move(moved));
     }
-    return {space, merged(std::move(ranges))};
+    return {space, std::move(ranges)};
   }
 
   Footprint of(isa::Opcode opcode, const isa::Transfer& transfer) const {

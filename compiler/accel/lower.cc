@@ -156,7 +156,9 @@ std::vector<Layer> lower(const Fusion& fusion, std::span<const View> operands, c
 
 View sliced(const Fusion& slice, const View& operand) {
   const ir::Slice& op = match<ir::Slice>(slice.main)->op;
-  return along(slice, op.axis, operand, {op.start.value(), op.count.value(), op.step});
+  // The step of one position means nothing, and may be large enough to overflow an address.
+  const std::int64_t count = op.count.value();
+  return along(slice, op.axis, operand, {op.start.value(), count, count == 1 ? 1 : op.step});
 }
 
 std::vector<View> concat_places(const Fusion& concat, const View& result) {

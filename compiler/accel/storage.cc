@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <optional>
 
 #include "compiler/accel/patch.h"
 #include "compiler/accel/tiling.h"
@@ -11,6 +12,11 @@ namespace {
 
 /// Bursts then start aligned, and none is cut short at a 4 KiB boundary.
 constexpr std::int64_t image_alignment_bytes = 256;
+
+// The search for a place looks at each pair of residents in each layer of the image's life, so
+// these keep it linear in a wide or deep network.
+constexpr std::size_t most_residents = 32;
+constexpr std::size_t longest_stay_layers = 1024;
 
 /// The activation buffer's resident images, layer by layer.
 class Residents {
@@ -25,6 +31,7 @@ class Residents {
 
   /// The place, beside another resident, that leaves the tightest of these layers the most room.
   std::optional<Range> find_place(std::int64_t size, Lifetime layers) const {
+    if (taken_[layers.first].size() >= most_residents) return std::nullopt;
     std::vector<std::int64_t> addresses = {0};
     for (const Range& neighbour : taken_[layers.first]) {
       addresses.push_back(neighbour.end() % capacity_);
@@ -121,6 +128,7 @@ void place_on_chip(const Network& network, const isa::Hardware& hardware, std::i
     const ImageId id = layer.output.image;
     const std::int64_t size = network.images[id].rows * network.images[id].cols * pitches[id];
     if (lives[id].first != i || size == 0 || size > limit) continue;
+    if (lives[id].last - i > longest_stay_layers) continue;
 
     const Home donor =
         replaces_residual(network, i, lives) ? storage.homes[layer.residual->view.image] : Home{};

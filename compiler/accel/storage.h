@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <vector>
 
 #include "compiler/accel/network.h"
@@ -28,8 +27,8 @@ struct Storage {
 };
 
 /// Keeps each image of at most `resident_limit` vectors on chip if every layer in its lifetime
-/// still has room to stream. The job's inputs and outputs live in memory, as does an
-/// image with views that share a vector.
+/// still has room to stream, up to a few dozen at once. The job's inputs and outputs live in
+/// memory, as does an image with views that share a vector, or a very long life.
 Storage plan_storage(const Network& network, const isa::Hardware& hardware,
                      std::int64_t resident_limit);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/arithmetic.h"
 #include "compiler/ir/analysis.h"
 
 namespace ferrule::place {
@@ -34,7 +35,7 @@ LayerList list_layers(const ir::Graph& graph, const std::vector<Site>& sites) {
            .on_accelerator = is_job(site.stage),
            .reason = site.reason});
     }
-    layers.back().macs += nominal(count_macs(main));
+    layers.back().macs = checked_add(layers.back().macs, nominal(count_macs(main)));
     list.of_value[value.id()] = static_cast<std::int32_t>(layers.size() - 1);
     last_is_open = !site.fusion;
   }

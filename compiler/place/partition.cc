@@ -9,6 +9,9 @@
 namespace ferrule::place {
 namespace {
 
+/// Folding an input searches all of the job's layers, and a model's images are among its first.
+constexpr std::size_t most_folded_inputs = 64;
+
 /// A host stage under construction. It stays open, since later stages ask it for outputs.
 struct HostStage {
   ir::Builder builder;
@@ -126,8 +129,8 @@ class Partitioner {
     for (std::size_t i = 0; i < lowered.inputs.size(); ++i) {
       const accel::Operand& input = lowered.inputs[i];
       const accel::ImageId id = lowered.network.inputs[i];
-      const accel::Cell cell =
-          is_job(site(input.value).stage) ? accel::Cell{} : space_to_depth(lowered, id, *hardware_);
+      const bool may_fold = i < most_folded_inputs && !is_job(site(input.value).stage);
+      const accel::Cell cell = may_fold ? space_to_depth(lowered, id, *hardware_) : accel::Cell{};
       job.inputs.push_back(port(job_slot(input, cell), id, input.layout));
     }
     for (std::size_t i = 0; i < lowered.outputs.size(); ++i) {

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "compiler/accel/constraints.h"
+#include "compiler/handwritten.h"
 #include "tests/accel/agreement.h"
 #include "tests/accel/random_graph.h"
 #include "tests/support/errors.h"
@@ -100,6 +101,53 @@ TEST(Placement, WhatBreaksAConstraintRunsOnTheHostAndSaysWhich) {
   EXPECT_THAT(reason({1, 4, 4, 300}, {{}, {1, 64}}), HasSubstr("stride 63"));
   EXPECT_THAT(reason({1, 1, 26, 26}, {2, {23}}), HasSubstr("weight buffer"));
   EXPECT_THAT(reason({1, 17, 105, 105}, {2, {3, 1, 50}}), HasSubstr("activation buffer"));
+}
+
+TEST(Placement, ASliceOfOneRowMayHaveAnyStep) {
+  const auto image_with = [](std::int64_t step) {
+    ir::Builder b;
+    const ir::Pool pool{ir::PoolKind::max, same()};
+    const Value x = b.add(pool, b.input("x", {DType::int8, {1, 4, 6, 6}, ir::Quantization{{1}}}));
+    const ir::Graph graph = b.finish({{"y", b.add(pool, b.add(ir::Slice{2, 3, 1, step}, x))}});
+    return generate_native(graph, find_target("pynq-z2")).accelerator.value().image;
+  };
+  EXPECT_EQ(image_with(std::int64_t{1} << 62), image_with(1));
+}
+
+TEST(Placement, HundredsOfTensorsMayLiveAtOnce) {
+  RandomGraph g(10);
+  std::vector<Value> skips = {g.input({1, 4, 2, 2})};
+  while (skips.size() < 200) skips.push_back(g.requantize(skips.back()));
+  Value sum = skips.back();
+  for (std::size_t i = skips.size() - 1; i-- > 0;) sum = g.requantize(sum, skips[i]);
+  EXPECT_EQ(count_jobs(checked(g, {sum})), 1);
+}
+
+TEST(Placement, AJobOfTooManyInstructionsIsRefused) {
+  // One output's window takes nearly all of the activation buffer.
+  ir::Builder b;
+  const Value x = b.input("x", {DType::int8, {1, 1, 16384, 16384}, ir::Quantization{{1}}});
+  const ir::Graph graph = b.finish(
+      {{"y", b.add(ir::Pool{ir::PoolKind::max, std::vector<ir::Window>(2, {3, 1, 63})}, x)}});
+  EXPECT_THAT([&] { generate_native(graph, find_target("pynq-z2")); },
+              Refuses("limit of 1048576 instructions", "16258x16258"));
+}
+
+TEST(Handwritten, WhatWouldTakeLongToCheckIsRefusedAtItsLine) {
+  const auto assembling = [](const std::string& lines) {
+    return
+        [=] { assemble_handwritten("ferrule_asm 1\n" + lines, "a.asm", find_target("pynq-z2")); };
+  };
+  EXPECT_THAT(assembling("load planes=65535 rows=65535 memory.plane_step=2 memory.row_step=2"),
+              Refuses("a.asm:2", "rows of transfers"));
+  EXPECT_THAT(assembling("load rows=2 row_bytes=16777215"), Refuses("a.asm:2", "steps"));
+  EXPECT_THAT(assembling("max blocks=1023 depth=1023 rows.count=4095 cols.count=4095 "
+                         "rows.taps=255 cols.taps=255"),
+              Refuses("a.asm:2", "steps"));
+  std::string many;
+  for (int i = 0; i <= 65536; ++i) many += "max\n";
+  EXPECT_THAT(assembling(many), Refuses("a.asm:65538", "instructions"));
+  EXPECT_THAT(assembling("output y int8 x at 0"), Refuses("a.asm:2", "1 to 32 dimensions"));
 }
 
 TEST(Placement, TheManualListsEveryConstraint) {
