@@ -11,19 +11,28 @@
 #include "compiler/ir/text.h"
 #include "compiler/passes/simplify.h"
 #include "compiler/quantize/adopt.h"
+#include "compiler/quantize/finite.h"
 #include "compiler/quantize/kept_tensors.h"
 #include "compiler/quantize/prepare.h"
 
 namespace ferrule {
 namespace {
 
+constexpr std::int64_t max_ir_file_bytes = 1 << 30;  // It may hold weights.
+constexpr std::int64_t max_asm_file_bytes = 16 << 20;
+
+ir::Graph checked(ir::Graph graph) {
+  require_sound_weights(graph);
+  return graph;
+}
+
 ir::Graph read_model(const std::filesystem::path& path, const ImportOptions& options) {
-  if (is_pytorch_file(path)) return import_pt2(path, options);
-  if (path.extension() != ".ir") return adopt_quantization(import_onnx(path, options));
+  if (is_pytorch_file(path)) return checked(import_pt2(path, options));
+  if (path.extension() != ".ir") return adopt_quantization(checked(import_onnx(path, options)));
   require(options.shapes.empty() && options.bindings.empty() && options.dimensions.empty(),
           "--shape, --bind and --dim apply to imported models; edit the inputs in {} instead",
           path.string());
-  return ir::parse(read_text_file(path), path.string());
+  return checked(ir::parse(read_text_file(path, max_ir_file_bytes), path.string()));
 }
 
 std::vector<std::string> hosts_of(const CompileOptions& options) {
@@ -101,13 +110,16 @@ Bundle compile(const std::filesystem::path& model, const CompileOptions& options
   if (model.extension() == ".asm") {
     require(!options.calibration && !options.quantization.ranges,
             "{} holds instructions, so there is nothing to quantize", model.string());
-    return assemble_handwritten(read_text_file(model), model.string(), options.target);
+    return assemble_handwritten(read_text_file(model, max_asm_file_bytes), model.string(),
+                                options.target);
   }
   return compile_graph(model.string(), [&] { return read_model(model, options.inputs); }, options);
 }
 
 Bundle compile(const onnx::Model& model, const CompileOptions& options) {
-  const auto import = [&] { return adopt_quantization(import_onnx(model, options.inputs)); };
+  const auto import = [&] {
+    return adopt_quantization(checked(import_onnx(model, options.inputs)));
+  };
   return compile_graph("the graph", import, options);
 }
 

@@ -176,14 +176,12 @@ std::optional<Value> absorb_bias(Rewriter& b, Value value) {
 
 /// The dequantized activation of which the float `value` is an elementwise function.
 std::optional<Value> table_argument(Value value) {
-  // Activation functions are short, and the bound keeps this rule's time constant.
-  constexpr std::size_t most_visits = 256;
   std::optional<Value> argument;
   std::vector<Value> nodes = {value};
   for (std::size_t next = 0; next < nodes.size(); ++next) {
     const Value node = nodes[next];
     if (ir::scalar_of(node)) continue;
-    if ((ir::is<ir::Map>(node) || ir::is<ir::Cast>(node)) && next < most_visits) {
+    if ((ir::is<ir::Map>(node) || ir::is<ir::Cast>(node)) && next < longest_function) {
       nodes.insert(nodes.end(), node.inputs().begin(), node.inputs().end());
     } else if (activation(node) && argument.value_or(node) == node) {
       argument = node;
@@ -231,9 +229,18 @@ std::optional<Value> quantize_integers(Rewriter& b, Value value) {
   const auto quantize = ir::match<ir::Quantize>(value);
   if (!quantize || quantize->op.quantization.axis) return std::nullopt;
   Value x = value.input(0);
-  if (carries(x) && !b.is_shared(x)) return b.copy(x, {b.copy(value, {x.input(0)})});
+  // Past a whole run of movements at once, since each step would take a sweep of the graph.
+  std::vector<Value> moves;
+  for (; carries(x) && !b.is_shared(x); x = x.input(0)) moves.push_back(x);
+  if (!moves.empty()) {
+    x = b.copy(value, {x});
+    for (auto move = moves.rbegin(); move != moves.rend(); ++move) x = b.copy(*move, {x});
+    return x;
+  }
   Interval clamp;
-  while (const std::optional<Clamp> inner = match_clamp(x)) {
+  for (std::size_t length = 0; length < longest_function; ++length) {
+    const std::optional<Clamp> inner = match_clamp(x);
+    if (!inner) break;
     clamp = compose(inner->bounds, clamp);
     x = inner->operand;
   }

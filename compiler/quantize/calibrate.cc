@@ -1,8 +1,11 @@
 #include "compiler/quantize/calibrate.h"
 
+#include <algorithm>
+#include <cmath>
 #include <map>
 #include <utility>
 
+#include "compiler/ir/interpret.h"
 #include "compiler/ir/rewrite.h"
 #include "compiler/quantize/channels.h"
 #include "compiler/quantize/equalize.h"
@@ -53,19 +56,37 @@ Probes place_probes(const ir::Graph& graph, const Plan& plan, const Calibration&
   return probes;
 }
 
+[[noreturn]] void refuse_sample(Value value) {
+  const auto input = ir::match<ir::Input>(value);
+  fail(
+      "{} holds NaN or infinity; leave the sample out or, if all do this, check their "
+      "preprocessing and the model's weights",
+      input ? fmt::format("input '{}'", input->op.label) : ir::describe(value));
+}
+
+/// An input that is never rounded may hold infinity, as a mask does, but not NaN.
+void require_no_nan(const ir::Graph& graph, std::span<const Tensor> inputs) {
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (!is_float(inputs[i].dtype())) continue;
+    const Tensor numbers =
+        inputs[i].dtype() == DType::float32 ? inputs[i] : ir::convert(DType::float32, inputs[i]);
+    if (std::ranges::any_of(numbers.elements<float>(), [](float x) { return std::isnan(x); })) {
+      refuse_sample(graph.inputs()[i]);
+    }
+  }
+}
+
 void observe(const ir::Graph& graph, std::span<const Tensor> tensors, Probes& probes) {
   auto tensor = tensors.begin();
   for (auto& [id, probe] : probes) {
     if (probe.histogram) {
       probe.histogram->add(tensor->elements<float>());
-      const auto input = ir::match<ir::Input>(graph.values()[id]);
-      require(
-          probe.histogram->is_finite(),
-          "{} holds NaN or infinity; leave the sample out or, if all do this, check their "
-          "preprocessing and the model's weights",
-          input ? fmt::format("input '{}'", input->op.label) : ir::describe(graph.values()[id]));
+      if (!probe.histogram->is_finite()) refuse_sample(graph.values()[id]);
     }
-    for (auto& [axis, channels] : probe.channels_by_axis) channels.add(*tensor);
+    for (auto& [axis, channels] : probe.channels_by_axis) {
+      channels.add(*tensor);
+      if (!channels.is_finite()) refuse_sample(graph.values()[id]);
+    }
     ++tensor;
   }
 }
@@ -110,7 +131,9 @@ Calibration calibrate(const ir::Graph& graph, const Plan& plan, const Samples& s
   for (std::int64_t index = 0; index < samples.count; ++index) {
     const std::vector<Tensor> inputs = samples.get(index);
     try {
-      observe(graph, session->run(inputs), probes);
+      const std::span<const Tensor> tensors = session->run(inputs);  // Checks the inputs' number.
+      require_no_nan(graph, inputs);
+      observe(graph, tensors, probes);
     } catch (const Error& error) {
       throw Error(error.kind(), fmt::format("calibration sample {} of {}: {}", index + 1,
                                             samples.count, error.what()));

@@ -15,8 +15,8 @@ std::optional<ir::Value> first_unknown(const ir::Graph& graph, const Plan& plan,
                                        const Calibration& known);
 
 /// `known` and whatever else `plan` needs, measured by running the float graph as host code once on
-/// each sample. Memory doesn't grow with their number. Refuses NaN and infinity in a tensor that
-/// will be int8.
+/// each sample. Memory doesn't grow with their number. Refuses NaN in an input, and NaN or infinity
+/// in a tensor that will be int8.
 Calibration calibrate(const ir::Graph& graph, const Plan& plan, const Samples& samples,
                       const Progress& progress, Calibration known = {});
 

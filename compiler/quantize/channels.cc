@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 
 #include "base/arithmetic.h"
 
@@ -40,6 +41,11 @@ void ChannelStatistics::add(const Tensor& tensor) {
   }
   for (std::size_t i = 0; i < peaks.size(); ++i) channels_[i].peaks += peaks[i];
   ++samples_;
+}
+
+bool ChannelStatistics::is_finite() const {
+  return std::ranges::all_of(channels_,
+                             [](const Channel& each) { return std::isfinite(each.sum); });
 }
 
 std::vector<double> ChannelStatistics::means() const {

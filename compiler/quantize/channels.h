@@ -16,6 +16,9 @@ class ChannelStatistics {
 
   void add(const Tensor& tensor);
 
+  /// Whether no NaN or infinity has been added.
+  bool is_finite() const;
+
   std::vector<double> means() const;
 
   /// How far each channel may reach towards the nearer end of `range`, from 0 to 1. One whose peak

@@ -34,14 +34,19 @@ Interval compose(const Interval& first, const Interval& second) {
 
 std::vector<std::optional<Value>> find_arguments(const ir::Graph& graph) {
   std::vector<std::optional<Value>> arguments(graph.values().size());
+  std::vector<std::size_t> lengths(arguments.size());
   for (const Value value : graph.values()) {
     if (!ir::is<ir::Map>(value) && !ir::is<ir::Cast>(value)) continue;
     std::vector<Value> found;
+    std::size_t length = 1;
     for (const Value input : value.inputs()) {
       if (!is_number(input)) found.push_back(arguments[input.id()].value_or(input));
+      length = std::max(length, lengths[input.id()] + 1);
     }
     if (!found.empty() && std::ranges::count(found, found[0]) == std::ssize(found) &&
-        found[0].dtype() == DType::float32 && found[0].shape() == value.shape()) {
+        found[0].dtype() == DType::float32 && found[0].shape() == value.shape() &&
+        length <= longest_function) {
+      lengths[value.id()] = length;
       arguments[value.id()] = found[0];
     }
   }

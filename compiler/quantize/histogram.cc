@@ -35,16 +35,22 @@ double squared_error(std::span<const Bin> bins, const Interval& range) {
 }  // namespace
 
 void Histogram::add(std::span<const float> values) {
+  std::vector<std::int64_t> counts(1 << (32 - dropped_bits));
+  for (const auto& [index, count] : counts_) counts[index] = count;
   std::int32_t highest = highest_bits_;
   std::uint32_t lowest = lowest_bits_;
   for (const float value : values) {
     const auto bits = std::bit_cast<std::uint32_t>(value);
-    ++counts_[bits >> dropped_bits];
+    ++counts[bits >> dropped_bits];
     highest = std::max(highest, static_cast<std::int32_t>(bits));
     lowest = std::max(lowest, bits);
   }
   highest_bits_ = highest;
   lowest_bits_ = lowest;
+  counts_.clear();
+  for (std::size_t index = 0; index < counts.size(); ++index) {
+    if (counts[index] != 0) counts_.emplace_back(static_cast<std::uint32_t>(index), counts[index]);
+  }
 }
 
 bool Histogram::is_finite() const {
@@ -60,11 +66,11 @@ Interval Histogram::extremes() const {
 Interval Histogram::best_range() const {
   const Interval all = extremes();
   std::vector<Bin> bins;
-  for (std::uint32_t index = 0; index < counts_.size(); ++index) {
-    if (counts_[index] == 0) continue;
+  bins.reserve(counts_.size());
+  for (const auto& [index, count] : counts_) {
     // A bin stands for its outermost value, so that clipping is never underrated.
     const double outermost = std::bit_cast<float>(((index + 1) << dropped_bits) - 1);
-    bins.push_back({std::clamp(outermost, all.low, all.high), static_cast<double>(counts_[index])});
+    bins.push_back({std::clamp(outermost, all.low, all.high), static_cast<double>(count)});
   }
 
   Interval best = all;

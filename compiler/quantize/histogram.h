@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "compiler/quantize/interval.h"
@@ -28,7 +29,8 @@ class Histogram {
  private:
   static constexpr int dropped_bits = 18;  // Leaves 32 bins to an octave.
 
-  std::vector<std::int64_t> counts_ = std::vector<std::int64_t>(1 << (32 - dropped_bits));
+  /// The bins that aren't empty, in order, with their counts. A deep model has many histograms.
+  std::vector<std::pair<std::uint32_t, std::int64_t>> counts_;
   // Floats of one sign are ordered as their bits are, with NaN beyond infinity.
   std::int32_t highest_bits_ = 0;
   std::uint32_t lowest_bits_ = 0x8000'0000;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "compiler/ir/analysis.h"
 #include "compiler/quantize/elementwise.h"
 #include "compiler/quantize/layer.h"
 
@@ -28,9 +27,16 @@ class Planner {
     for (const Value value : values_) {
       if (is_rounded(value)) step(value).rounding = follow_chain(value);
     }
+    std::vector<bool> is_symmetric(values_.size());
     for (auto value = values_.rbegin(); value != values_.rend(); ++value) {
-      if (step(*value).role == Role::matmul) make_symmetric(value->input(1));
-      if (step(*value).rounding) join_concat(*step(*value).rounding);
+      Step& own = step(*value);
+      if (own.role == Role::matmul) is_symmetric[value->input(1).id()] = true;
+      if (own.rounding) {
+        own.rounding->is_symmetric = is_symmetric[value->id()];
+        join_concat(*own.rounding);
+      } else if (is_symmetric[value->id()]) {
+        is_symmetric[own.operands[0].id()] = true;
+      }
     }
     return std::move(plan_);
   }
@@ -156,11 +162,6 @@ class Planner {
       rounding.measured = *next;
     }
     return rounding;
-  }
-
-  void make_symmetric(Value value) {
-    while (!step(value).rounding) value = step(value).operands[0];
-    step(value).rounding->is_symmetric = true;
   }
 
   /// A value that only a concat reads is made in the concat's quantization.

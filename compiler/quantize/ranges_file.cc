@@ -21,6 +21,7 @@ using nlohmann::json;
 using Rows = std::map<std::size_t, std::vector<double>>;
 
 constexpr int format_version = 1;
+constexpr std::size_t max_ranges_bytes = 32 << 20;
 
 std::string to_text(const json& value) {
   return value.dump(-1, ' ', false, json::error_handler_t::replace);
@@ -65,8 +66,21 @@ Rows read_section(const json& file, const char* title, const std::vector<std::st
   return rows;
 }
 
+/// Stops the parser at the first thing that has no place in the format, before it can pile up.
+bool require_in_place(int depth, json::parse_event_t event, const json& parsed) {
+  using enum json::parse_event_t;
+  require(!(event == object_start && depth > 1) && !(event == array_start && depth != 2),
+          "it isn't a ranges file, whose sections give each tensor one list of numbers");
+  if (event == key && depth == 1) {
+    const auto& title = parsed.get_ref<const std::string&>();
+    require(title == "version" || title == "ranges" || title == "fills" || title == "input_means",
+            "it isn't a ranges file, which has no section '{}'", title);
+  }
+  return true;
+}
+
 Calibration parse(const json& file, const ir::Graph& graph) {
-  require(file.is_object() && file.value("version", 0) == format_version,
+  require(file.is_object() && file.value("version", 0.0) == format_version,
           "it isn't a ranges file of version {}", format_version);
   const std::vector<std::string> names = names_of(graph);
   Calibration result{.fills = read_section(file, "fills", names),
@@ -111,7 +125,9 @@ Calibration read_ranges(const RangesFile& file, const ir::Graph& graph) {
             file.name, error.what()));
   };
   try {
-    return parse(json::parse(file.text, nullptr, true, /*ignore_comments=*/true), graph);
+    require(file.text.size() <= max_ranges_bytes, "it is past the limit of {} bytes",
+            max_ranges_bytes);
+    return parse(json::parse(file.text, require_in_place, true, /*ignore_comments=*/true), graph);
   } catch (const json::exception& error) {
     throw refuse(error);
   } catch (const Error& error) {

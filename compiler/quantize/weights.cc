@@ -36,20 +36,25 @@ double round_kernel(std::span<const double> real, double scale, std::span<std::i
   const double steps_per_unit = 1 / scale;
   const auto error = [&](std::size_t tap) { return real[tap] * steps_per_unit - stored[tap]; };
   double total = 0;
-  for (std::size_t tap = 0; tap < real.size(); ++tap) {
-    stored[tap] = static_cast<std::int8_t>(std::lrint(real[tap] * steps_per_unit));
-    total += error(tap);
-  }
-  while (std::abs(total) > 0.5) {
-    // Round the other way the tap that was nearest to a tie.
-    const int direction = total > 0 ? 1 : -1;
-    std::size_t nearest = 0;
-    for (std::size_t tap = 1; tap < real.size(); ++tap) {
-      if (direction * error(tap) > direction * error(nearest)) nearest = tap;
+  // A piece at a time, since the searches take the square of its length.
+  constexpr std::size_t piece_taps = 1024;
+  for (std::size_t first = 0; first < real.size(); first += piece_taps) {
+    const std::size_t end = std::min(first + piece_taps, real.size());
+    for (std::size_t tap = first; tap < end; ++tap) {
+      stored[tap] = static_cast<std::int8_t>(std::lrint(real[tap] * steps_per_unit));
+      total += error(tap);
     }
-    if (stored[nearest] == direction * largest_weight) break;
-    stored[nearest] = static_cast<std::int8_t>(stored[nearest] + direction);
-    total -= direction;
+    while (std::abs(total) > 0.5) {
+      // Round the other way the tap that was nearest to a tie.
+      const int direction = total > 0 ? 1 : -1;
+      std::size_t nearest = first;
+      for (std::size_t tap = first + 1; tap < end; ++tap) {
+        if (direction * error(tap) > direction * error(nearest)) nearest = tap;
+      }
+      if (stored[nearest] == direction * largest_weight) break;
+      stored[nearest] = static_cast<std::int8_t>(stored[nearest] + direction);
+      total -= direction;
+    }
   }
   return total * scale;
 }

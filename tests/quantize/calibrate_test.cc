@@ -76,6 +76,27 @@ TEST(Calibrate, NamesTheFirstTensorAndSampleThatIsntFinite) {
   EXPECT_THAT([&] { calibrate(graph, samples_of({filled(NAN)})); }, Refuses("sample 1 of 1", "x0"));
 }
 
+TEST(Calibrate, AnInputThatIsntRoundedMayHoldInfinityButNotNan) {
+  Network n;
+  const ir::Graph graph = n.graph({n.conv(n.add(ir::Map{ir::Function::exp}, n.image()), 4)});
+  EXPECT_NO_THROW(calibrate(graph, samples_of({filled(-INFINITY)})));
+  EXPECT_THAT([&] { calibrate(graph, samples_of({filled(NAN)})); }, Refuses("input 'x0'"));
+}
+
+TEST(Calibrate, InfinityIsNamedEvenIfItsRangeIsKnown) {
+  Network n;
+  const Value x = n.image();
+  const ir::Graph graph = n.graph({n.conv(x, 4)});
+  Calibration known;
+  known.ranges[x.id()] = {-1, 1};
+  EXPECT_THAT(
+      [&] {
+        quantizer::calibrate(graph, quantizer::make_plan(graph), samples_of({filled(INFINITY)}),
+                             ignore_progress, known);
+      },
+      Refuses("input 'x0'", "NaN or infinity"));
+}
+
 TEST(Calibrate, RefusesNoSamplesAndWrongOnes) {
   Network n;
   const ir::Graph graph = n.graph({n.conv(n.image(), 2)});

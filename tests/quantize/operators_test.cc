@@ -3,6 +3,8 @@
 
 #include <cmath>
 
+#include "compiler/quantize/adopt.h"
+#include "compiler/quantize/elementwise.h"
 #include "tests/quantize/network.h"
 
 namespace ferrule::testing {
@@ -54,6 +56,28 @@ TEST(Table, NoLevelsGoWhereItIsFlat) {
 TEST(Table, ALastFunctionStaysFloat) {
   Network n;
   expect_form(n.graph({n.tanh(n.conv(n.image(), 8))}), "quantize conv dequantize tanh");
+}
+
+TEST(Table, AVeryLongChainIsCut) {
+  Network n;
+  std::vector<Value> chain = {n.image()};
+  while (chain.size() < 260) chain.push_back(n.tanh(chain.back()));
+  const ir::Graph graph = n.graph({chain.back()});
+  const auto arguments = quantizer::find_arguments(graph);
+  EXPECT_TRUE(arguments[chain[256].id()] == chain[0]);
+  EXPECT_FALSE(arguments[chain[257].id()].has_value());
+  EXPECT_TRUE(arguments[chain[259].id()] == chain[257]);
+}
+
+TEST(Adoption, AQuantizeMovesAheadOfALongRunOfPools) {
+  Network n;
+  Value x = n.image();
+  for (int i = 0; i < 1000; ++i) x = n.pool(x, ir::PoolKind::max, {3, 1, 1, 1, 1});
+  const ir::Quantize quantize{{{0.5F}, 3}};
+  const ir::Graph result =
+      adopt_quantization(n.graph({n.add(ir::Dequantize{}, n.add(quantize, x))}));
+  EXPECT_TRUE(ir::is<ir::Input>(find_all<ir::Quantize>(result).at(0).input(0)));
+  EXPECT_EQ(find_all<ir::Pool>(result).size(), 1000);
 }
 
 TEST(Product, SqueezeAndExcite) {

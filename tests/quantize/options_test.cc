@@ -139,8 +139,13 @@ TEST_F(Ranges, MistakesAreNamed) {
   file_.text = sound;
   edit("fills", "[1]");
   EXPECT_THAT(reusing, Refuses("fills", "2 channels"));
-  file_.text = "[]";
-  EXPECT_THAT(reusing, Refuses("isn't a ranges file"));
+  for (const char* text : {"[]", R"({"version": 1e300})", R"({"version": 4294967297})",
+                           R"({"version": 1, "range": {}})", R"({"ranges": {"x": [[[[)"}) {
+    file_.text = text;
+    EXPECT_THAT(reusing, Refuses("isn't a ranges file")) << text;
+  }
+  file_.text = sound + std::string(32 << 20, ' ');
+  EXPECT_THAT(reusing, Refuses("ranges.json", "past the limit"));
 }
 
 TEST(KeptTensors, ALabelMeansTheSameTensorInFloatAndInt8) {

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <limits>
 
+#include "compiler/quantize/finite.h"
 #include "tests/quantize/network.h"
 #include "tests/support/errors.h"
 
@@ -67,6 +68,19 @@ TEST(Weights, AKernelsErrorsCancel) {
   }
 }
 
+TEST(Weights, SoDoThoseOfAVeryLongKernel) {
+  constexpr std::int64_t taps = 100'000;
+  std::vector<float> kernel(taps, 0.375);
+  kernel[0] = 127;
+  Network n;
+  const ir::Value layer = n.conv(n.image({1, 1, 1, taps}), Tensor::of({1, 1, 1, taps}, kernel),
+                                 Tensor(DType::float32, {1}));
+  const Parameters result = quantize_parameters(layer, {input(), std::vector<double>(1)});
+  double total = 0;
+  for (const std::int8_t weight : result.weights.value.elements<std::int8_t>()) total += weight;
+  EXPECT_NEAR(total, 127 + 0.375 * (taps - 1), 0.5);
+}
+
 TEST(Weights, TheMeanInputGivesTheFloatOutput) {
   Network n;
   const ir::Value layer = n.conv(n.image({1, 4, 8, 8}), 6, 3, 1, 2);
@@ -126,6 +140,26 @@ TEST(Weights, WhatCantBeRepresentedIsRefused) {
   EXPECT_THAT(quantizing(1, INFINITY, 1), Refuses("head", "NaN or infinity in its bias"));
   EXPECT_THAT(quantizing(1e30, 0, 1e30), Refuses("head", "too large"));
   EXPECT_THAT(quantizing(1, 1e38, 1e-20), Refuses("head", "too large"));
+}
+
+TEST(Weights, ABrokenCheckpointIsNamedButAMaskIsAllowed) {
+  const auto checking = [](float weight, float term) {
+    return [=] {
+      Network n;
+      const ir::Value x = n.image({1, 2});
+      n.set_location("fc.weight");
+      const ir::Value weights = n.constant(Tensor::of<float>({2, 2}, {1, 2, weight, 4}));
+      n.set_location("mask");
+      const ir::Value mask = n.constant(Tensor::of<float>({2}, {0, term}));
+      n.set_location("fc");
+      const ir::Value y = n.add(ir::MatMul{}, x, n.add(ir::Transpose{{1, 0}}, weights));
+      require_sound_weights(n.graph({n.sum(y, mask)}));
+    };
+  };
+  EXPECT_THAT(checking(NAN, 0), Refuses("element 2 of the weights 'fc.weight' is nan"));
+  EXPECT_THAT(checking(-INFINITY, 0), Refuses("'fc.weight' is -inf"));
+  EXPECT_THAT(checking(3, NAN), Refuses("element 1 of the weights 'mask'"));
+  EXPECT_NO_THROW(checking(3, -INFINITY)());
 }
 
 }  // namespace

@@ -1,0 +1,69 @@
+#include "compiler/quantize/finite.h"
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "compiler/ir/analysis.h"
+#include "compiler/ir/interpret.h"
+#include "compiler/quantize/layer.h"
+
+namespace ferrule {
+namespace {
+
+/// What readers ask of a value's elements, from the least to the most.
+enum class Demand { nothing, no_nan, finite };
+
+Demand demand_on(ir::Value reader, std::size_t position, Demand on_result) {
+  if (quantizer::is_convolution(reader) || ir::is<ir::MatMul>(reader)) {
+    return position < 2 ? Demand::finite : Demand::no_nan;
+  }
+  if (ir::is<ir::Reshape>(reader) || ir::is<ir::Transpose>(reader) ||
+      ir::is<ir::Broadcast>(reader) || (ir::is<ir::Cast>(reader) && is_float(reader.dtype()))) {
+    return on_result;
+  }
+  using enum ir::Function;
+  for (const ir::Function function : {add, subtract, multiply, divide}) {
+    if (ir::is(reader, function)) return Demand::no_nan;
+  }
+  return ir::is<ir::Quantize>(reader) ? Demand::no_nan : Demand::nothing;
+}
+
+template <typename T>
+void require_meets(ir::Value constant, const Tensor& tensor, Demand demand) {
+  const std::span<const T> elements = tensor.elements<T>();
+  const auto bad = std::ranges::find_if(
+      elements, [&](T x) { return demand == Demand::finite ? !std::isfinite(x) : std::isnan(x); });
+  if (bad == elements.end()) return;
+  const std::string& name = constant.location();
+  fail("element {} of the weights {} is {}; export a checkpoint whose weights are all finite",
+       bad - elements.begin(),
+       name.empty() ? to_string(constant.type()) : fmt::format("'{}'", name), *bad);
+}
+
+}  // namespace
+
+void require_sound_weights(const ir::Graph& graph) {
+  const std::vector<std::int64_t> uses = count_uses(graph, output_values(graph));
+  std::vector<Demand> demands(uses.size(), Demand::nothing);
+  for (std::size_t id = uses.size(); id-- > 0;) {
+    if (uses[id] == 0) continue;
+    const ir::Value reader = graph.values()[id];
+    for (std::size_t position = 0; position < reader.inputs().size(); ++position) {
+      Demand& demand = demands[reader.input(position).id()];
+      demand = std::max(demand, demand_on(reader, position, demands[id]));
+    }
+  }
+  for (const ir::Value value : graph.values()) {
+    const Tensor* tensor = ir::constant_of(value);
+    const Demand demand = demands[value.id()];
+    if (!tensor || !is_float(value.dtype()) || demand == Demand::nothing) continue;
+    if (value.dtype() == DType::float32) {
+      require_meets<float>(value, *tensor, demand);
+    } else {
+      require_meets<double>(value, ir::convert(DType::float64, *tensor), demand);
+    }
+  }
+}
+
+}  // namespace ferrule
