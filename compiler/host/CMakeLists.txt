@@ -3,7 +3,7 @@ include(llvm.cmake)
 ferrule_library(host
   SOURCES cpu_model.cc host.cc
           plan/dot.cc plan/formula.cc plan/fuse.cc plan/kernel.cc plan/memory.cc plan/nest.cc
-          plan/pack.cc plan/plan.cc plan/tiling.cc
+          plan/overflow.cc plan/pack.cc plan/plan.cc plan/tiling.cc
           emit/access.cc emit/builder.cc emit/dot_sums.cc emit/functions.cc emit/scope.cc
           emit/steps.cc emit/tasks.cc emit/tile.cc emit/toolchain.cc
   PUBLIC ferrule_ir ferrule_executor

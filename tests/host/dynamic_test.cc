@@ -86,6 +86,26 @@ TEST_F(Dynamic, SizesThatOverflowAreRefused) {
   EXPECT_THAT([&] { run_unchecked(graph, {{0, 1 << 16}}); }, Refuses("memory"));
 }
 
+TEST_F(Dynamic, SizesThatOverflowAreRefusedEvenIfNothingOfThatSizeIsStored) {
+  const ir::Dim huge = n * n * n * n;
+  const auto running = [&](ir::Value output, std::int64_t size) {
+    return [graph = finish({output}), size] { run_unchecked(graph, {{size}}); };
+  };
+  // The fourth power of the first wraps to zero, and that of the second to a negative number.
+  constexpr std::int64_t to_zero = 1 << 16, to_negative = 60'000;
+  input({n});
+  EXPECT_THAT(running(add(ir::Reduce{ir::Reduction::sum, {0}}, add(ir::Iota{huge})), to_zero),
+              Refuses("iota", "more than 281474976710656 elements"));
+  input({n});
+  EXPECT_THAT(running(add(ir::Sizes{{n / huge}}), to_zero), Refuses("sizes", "overflows 64 bits"));
+  const ir::Value x = input({n});
+  EXPECT_THAT(running(add(ir::Slice{0, n * n * n / (huge + n * huge), 1}, x), to_zero),
+              Refuses("slice"));
+  input({n});
+  EXPECT_THAT(running(add(ir::Slice{0, min(huge, 2), 1}, weights({4})), to_negative),
+              Refuses("slice", "overflows 64 bits"));
+}
+
 TEST_F(Dynamic, ASymbolThatNoInputGivesIsRefused) {
   const ir::Graph graph = finish({relu(input({2 * n}))});
   EXPECT_THAT([&] { make_bundle(graph); }, Refuses("size n", "--shape"));

@@ -101,9 +101,11 @@ llvm::Value* Scope::emit(const ir::Atom& atom, llvm::Value** overflow) const {
     return emit_function(*b_, is_min ? ir::Function::minimum : ir::Function::maximum, DType::int64,
                          pair);
   }
-  // Lanes past the last column are outside their variable's range, and must not divide by zero.
+  // Lanes past the last column are outside their variable's range, as is a size that has
+  // overflowed, and neither must divide by zero.
   const ir::Range right = atom.right.range();
-  const bool is_safe = atom.right.is_static() || !pair[1]->getType()->isVectorTy();
+  const bool is_safe =
+      atom.right.is_static() || (overflow == nullptr && !pair[1]->getType()->isVectorTy());
   if (atom.left.range().min < 0 || right.min < 1 || !is_safe) {
     return floor_divide(*b_, pair[0], pair[1]);
   }

@@ -16,6 +16,9 @@ inline constexpr std::int64_t block_columns = 16;
 /// A dot product takes this many int8 terms at once, as one 32-bit word.
 inline constexpr std::int64_t dot_terms = 4;
 
+/// More than any array in memory has, and far from overflowing an index.
+inline constexpr std::int64_t max_dynamic_elements = std::int64_t{1} << 48;
+
 /// Holds if 0 <= index < extent.
 struct Bound {
   ir::Index index;

@@ -10,6 +10,7 @@
 #include "compiler/host/plan/formula.h"
 #include "compiler/host/plan/memory.h"
 #include "compiler/host/plan/nest.h"
+#include "compiler/host/plan/overflow.h"
 #include "compiler/ir/analysis.h"
 
 namespace ferrule::host {
@@ -100,6 +101,9 @@ class Planner {
   void collect_guards(const ir::Graph& graph, StepPlan& step) {
     const std::vector<std::int64_t> uses = ir::count_uses(graph, ir::output_values(graph));
     std::set<std::tuple<ir::Dim, ir::Condition::Relation, ir::Dim>> seen;
+    const auto is_new = [&](const ir::Condition& condition) {
+      return seen.emplace(condition.left, condition.relation, condition.right).second;
+    };
     for (const ir::Value value : graph.values()) {
       if (uses[value.id()] == 0) continue;
       const std::optional<ir::Probe>& probe = value.computation().probe;
@@ -112,11 +116,14 @@ class Planner {
       for (const auto& [condition, message] : value.computation().guards) {
         if (probe) {
           add_guard({condition, message}, step);
-        } else if (seen.emplace(condition.left, condition.relation, condition.right).second) {
+        } else if (is_new(condition)) {
           add_guard({condition, fmt::format("{}; the sizes must satisfy {}", message,
                                             ir::to_string(condition))},
                     step);
         }
+      }
+      for (const ir::Guard& guard : overflow_guards(value)) {
+        if (is_new(guard.condition)) add_guard(guard, step);
       }
     }
   }

@@ -22,8 +22,6 @@ constexpr double panel_bytes = 512 * 1024;
 constexpr std::int64_t fold_task_rows = 256;
 constexpr std::int64_t map_task_elements = 8192;
 constexpr std::int64_t min_map_task_columns = 256;
-/// More than any array in memory has.
-constexpr std::int64_t all_rows_at_once = std::int64_t{1} << 48;
 
 /// `extent` if it is known to be less than `limit`, but at least 1.
 std::int64_t at_most(std::int64_t limit, const ir::Dim& extent) {
@@ -93,7 +91,8 @@ Tiling tile_fold(const Kernel& kernel, const ir::Expr& fold, const CpuModel& cpu
 }  // namespace
 
 Tiling choose_tiling(const Kernel& kernel, const CpuModel& cpu) {
-  if (kernel.is_procedure()) return {.task_rows = all_rows_at_once};
+  // A procedure's rows run in turn, so they are all one task.
+  if (kernel.is_procedure()) return {.task_rows = max_dynamic_elements};
   for (const ir::Expr& node : nodes_of(kernel.body)) {
     if (node.as<ir::expr::Fold>() != nullptr) return tile_fold(kernel, node, cpu);
   }
