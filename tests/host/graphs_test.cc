@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "compiler/ir/interpret.h"
 #include "tests/host/harness.h"
 
 namespace ferrule::host {
@@ -87,6 +88,14 @@ TEST_F(Graphs, RandomStatic) { check_random_graphs(6, false); }
 TEST_F(Graphs, RandomDynamic) { check_random_graphs(2, true); }
 TEST_F(SlowGraphs, RandomStatic) { check_random_graphs(25, false); }
 TEST_F(SlowGraphs, RandomDynamic) { check_random_graphs(10, true); }
+
+TEST_F(SlowGraphs, AChainOfAHundredThousandNodes) {
+  ir::Value x = input({4}, DType::uint32);
+  for (int i = 0; i < 50'000; ++i) x = add(ir::Scan{}, map(ir::Function::negate, {x}));
+  const ir::Graph graph = finish({x});
+  const std::vector<Tensor> inputs = random_inputs(graph);
+  expect_close(load(make_bundle(graph))->run(inputs)[0], ir::interpret(graph, inputs)[0], exact);
+}
 
 TEST_F(Graphs, MovementOfEachSizeOfElement) {
   for (const DType dtype : {DType::int8, DType::float16, DType::int64}) {

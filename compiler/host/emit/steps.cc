@@ -23,7 +23,8 @@ class StepWriter {
         scope_(b_),
         call_(b_.parameter(0)),
         regions_(
-            b_.local_array(b_.getPtrTy(), region_of({Storage::scratch, std::ssize(step.cells)}))) {
+            b_.local_array(b_.getPtrTy(), region_of({Storage::scratch, std::ssize(step.cells)}))),
+        cell_offsets_(b_.local_array(b_.getInt64Ty(), std::ssize(step.cells))) {
     b_.function()->setLinkage(llvm::Function::ExternalLinkage);
   }
 
@@ -35,9 +36,7 @@ class StepWriter {
       check_guards(phase);
       grow_scratch(phase.cell_count);
       if (&phase == &step_.phases.back()) allocate_outputs();
-      for (const Launch& launch : phase.launches) {
-        b_.CreateCall(kernels[launch.kernel], {call_, regions_, list_places(launch)});
-      }
+      run(phase.launches, kernels);
     }
     b_.CreateRet(b_.getInt32(0));
   }
@@ -108,25 +107,32 @@ class StepWriter {
   }
 
   void grow_scratch(std::size_t cell_count) {
-    if (cell_count < offsets_.size()) return;
+    if (cell_count <= cell_count_) return;
     constexpr auto alignment = static_cast<std::int64_t>(Tensor::alignment_bytes);
     Value* overflow = b_.getFalse();
-    while (offsets_.size() <= cell_count) {
+    for (; cell_count_ < cell_count; ++cell_count_) {
       Value* largest = b_.index(0);
-      for (const ir::Dim& size : step_.cells[offsets_.size() - 1]) {
+      for (const ir::Dim& size : step_.cells[cell_count_]) {
         largest = emit_function(b_, ir::Function::maximum, DType::int64,
                                 {largest, scope_.emit(size + (alignment - 1), &overflow)});
       }
-      offsets_.push_back(
-          add_indices(b_, offsets_.back(), b_.CreateAnd(largest, b_.index(-alignment)), &overflow));
+      b_.write(scratch_bytes_, cell_offsets_, static_cast<std::int64_t>(cell_count_));
+      scratch_bytes_ =
+          add_indices(b_, scratch_bytes_, b_.CreateAnd(largest, b_.index(-alignment)), &overflow);
     }
     out_of_memory_if(overflow);
-    Value* scratch = call_back(b_, call_, offsetof(HostCall, allocate_scratch), b_.getPtrTy(),
-                               {offsets_.back()});
+    Value* scratch =
+        call_back(b_, call_, offsetof(HostCall, allocate_scratch), b_.getPtrTy(), {scratch_bytes_});
     out_of_memory_if(b_.CreateIsNull(scratch));
-    for (std::int64_t i = 0; i + 1 < std::ssize(offsets_); ++i) {
-      set_region({Storage::scratch, i}, b_.CreatePtrAdd(scratch, offsets_[i]));
-    }
+
+    // The earlier cells may have moved too.
+    Value* cells = b_.CreateGEP(b_.getPtrTy(), regions_, b_.index(region_of({Storage::scratch})));
+    b_.loop(b_.index(0), b_.index(static_cast<std::int64_t>(cell_count)), 1, [&](Value* cell) {
+      Value* offset =
+          b_.CreateLoad(b_.getInt64Ty(), b_.CreateGEP(b_.getInt64Ty(), cell_offsets_, cell));
+      Value* start = b_.CreatePtrAdd(scratch, offset);
+      b_.CreateStore(start, b_.CreateGEP(b_.getPtrTy(), cells, cell));
+    });
   }
 
   void allocate_outputs() {
@@ -144,15 +150,38 @@ class StepWriter {
     }
   }
 
-  Value* list_places(const Launch& launch) {
+  /// Loops over a table, since LLVM would take kilobytes of memory for each call.
+  void run(const std::vector<Launch>& launches, std::span<llvm::Function* const> kernels) {
+    if (launches.empty()) return;
+    std::vector<llvm::Constant*> entries;
+    for (const Launch& launch : launches) {
+      entries.push_back(kernels[launch.kernel]);
+      entries.push_back(list_places(launch));
+    }
+    llvm::Type* pointer = b_.getPtrTy();
+    Value* table =
+        add_table("launches",
+                  llvm::ConstantArray::get(llvm::ArrayType::get(pointer, entries.size()), entries));
+    b_.loop(b_.index(0), b_.index(std::ssize(entries)), 2, [&](Value* position) {
+      Value* entry = b_.CreateGEP(pointer, table, position);
+      Value* kernel = b_.read(pointer, entry, 0);
+      b_.CreateCall(kernels.front()->getFunctionType(), kernel,
+                    {call_, regions_, b_.read(pointer, entry, 1)});
+    });
+  }
+
+  llvm::Constant* list_places(const Launch& launch) {
     std::vector<std::int64_t> places;
     for (const Argument& argument : launch.arguments) {
       places.push_back(region_of(argument));
       places.push_back(argument.offset_bytes);
     }
-    llvm::Constant* table = llvm::ConstantDataArray::get(b_.getContext(), places);
-    return new llvm::GlobalVariable(b_.module(), table->getType(), true,
-                                    llvm::GlobalValue::PrivateLinkage, table, "places");
+    return add_table("places", llvm::ConstantDataArray::get(b_.getContext(), places));
+  }
+
+  llvm::Constant* add_table(const char* name, llvm::Constant* contents) {
+    return new llvm::GlobalVariable(b_.module(), contents->getType(), true,
+                                    llvm::GlobalValue::PrivateLinkage, contents, name);
   }
 
   const StepPlan& step_;
@@ -160,7 +189,9 @@ class StepWriter {
   Scope scope_;
   Value* call_;
   Value* regions_;
-  Values offsets_ = {b_.index(0)};  ///< Of the cells so far, and of their end.
+  Value* cell_offsets_;                 ///< An array of each cell's offset in scratch.
+  std::size_t cell_count_ = 0;          ///< That have an offset so far.
+  Value* scratch_bytes_ = b_.index(0);  ///< That those take.
   std::int32_t guard_count_ = 0;
 };
 

@@ -1,6 +1,7 @@
 #include "compiler/host/emit/tasks.h"
 
 #include <bit>
+#include <set>
 
 #include "compiler/host/emit/abi.h"
 #include "compiler/host/emit/tile.h"
@@ -94,11 +95,17 @@ class TaskWriter {
   Values arrays_;
 };
 
-Scope read_symbols(Builder& b, Value* call, std::span<const ir::Symbol> symbols) {
+/// Only those that `kernel` uses, since a model may have as many as it has kernels.
+Scope read_symbols(Builder& b, Value* call, const Kernel& kernel,
+                   std::span<const ir::Symbol> symbols) {
+  std::set<ir::Symbol> used;
+  for (const ir::Dim& word : fingerprint(kernel)) {
+    for (const ir::Symbol& symbol : ir::symbols_of(word)) used.insert(symbol);
+  }
   Scope scope(b);
   Value* values = read_member(b, call, offsetof(HostCall, symbols));
-  for (std::int64_t i = 0; const ir::Symbol& symbol : symbols) {
-    scope.bind(symbol, b.read(b.getInt64Ty(), values, i++));
+  for (std::int64_t i = 0; i < std::ssize(symbols); ++i) {
+    if (used.contains(symbols[i])) scope.bind(symbols[i], b.read(b.getInt64Ty(), values, i));
   }
   return scope;
 }
@@ -120,7 +127,7 @@ llvm::Function* emit_kernel(llvm::Module& module, const std::string& name, const
     arrays.push_back(tasks.read(pointer, tasks.parameter(0), i));
   }
   const Scope scope =
-      read_symbols(tasks, tasks.read(pointer, tasks.parameter(0), array_count), symbols);
+      read_symbols(tasks, tasks.read(pointer, tasks.parameter(0), array_count), kernel, symbols);
   TaskWriter writer(tasks, cpu, kernel, tiling, arrays);
   tasks.loop(tasks.parameter(1), tasks.parameter(2), 1,
              [&](Value* task) { writer.write(scope, task); });
@@ -135,7 +142,8 @@ llvm::Function* emit_kernel(llvm::Module& module, const std::string& name, const
     b.write(b.CreatePtrAdd(region, b.read(integer, b.parameter(2), 2 * i + 1)), closure, i);
   }
   b.write(call, closure, array_count);
-  Value* count = read_symbols(b, call, symbols).emit(count_points(task_axes(kernel, tiling)));
+  Value* count =
+      read_symbols(b, call, kernel, symbols).emit(count_points(task_axes(kernel, tiling)));
   call_back(b, call, offsetof(HostCall, parallel_for), b.getVoidTy(),
             {tasks.function(), closure, count});
   b.CreateRetVoid();
