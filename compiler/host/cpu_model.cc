@@ -1,6 +1,7 @@
 #include "compiler/host/cpu_model.h"
 
 #include <fmt/format.h>
+#include <strings.h>
 
 #include <algorithm>
 #include <set>
@@ -47,15 +48,19 @@ std::vector<CpuModel> find_cpus(std::span<const std::string> names) {
 
   std::set<std::string_view> wanted;
   for (const std::string& name : names) {
-    if (name == "native") {
+    const auto is_named = [&](std::string_view choice) {
+      return strcasecmp(std::string(choice).c_str(), name.c_str()) == 0;
+    };
+    if (is_named("native")) {
       const CpuModel best = native_cpu();
       const auto baseline = std::ranges::find(models.rbegin(), models.rend(), best.architecture,
                                               &CpuModel::architecture);
       wanted.insert({best.name, baseline->name});
     } else {
-      require(std::ranges::count(choices, name) != 0,
-              "unknown host CPU '{}'; the choices are native, {}", name, fmt::join(choices, ", "));
-      wanted.insert(name);
+      const auto choice = std::ranges::find_if(choices, is_named);
+      require(choice != choices.end(), "unknown host CPU '{}'; the choices are native, {}", name,
+              fmt::join(choices, ", "));
+      wanted.insert(*choice);
     }
   }
   std::erase_if(models, [&](const CpuModel& model) { return !wanted.contains(model.name); });

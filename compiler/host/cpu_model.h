@@ -43,8 +43,8 @@ std::vector<CpuModel> cpu_models();
 /// The best choice for this machine, alone: for code that won't leave this process.
 CpuModel native_cpu();
 
-/// The CPUs of these names, each once and best first. "native" stands for `native_cpu` and its
-/// architecture's baseline. Refuses an unknown name, listing the choices.
+/// The CPUs of these names, in any letter case, each once and best first. "native" stands for
+/// `native_cpu` and its architecture's baseline. Refuses an unknown name, listing the choices.
 std::vector<CpuModel> find_cpus(std::span<const std::string> names);
 
 }  // namespace ferrule::host

@@ -1,5 +1,6 @@
 #include "hw/targets/target.h"
 
+#include <strings.h>
 #include <toml++/toml.h>
 
 #include <algorithm>
@@ -45,13 +46,37 @@ toml::node_view<const toml::node> field(const toml::table& table, std::string_vi
   return table[name];
 }
 
-Target parse_target(std::string name, const toml::table& table) {
-  for (const auto& [key, value] : table) {
-    const bool is_parameter =
-        std::ranges::count(isa::parameters, key.str(), &isa::Parameter::name) > 0;
-    require(is_parameter || key.str() == clock_field || key.str() == host_field,
-            "unknown field '{}'; the fields are {}, {}, {}", key.str(), list_names(isa::parameters),
-            clock_field, host_field);
+bool equal_but_for_case(std::string_view a, std::string_view b) {
+  return a.size() == b.size() && strncasecmp(a.data(), b.data(), a.size()) == 0;
+}
+
+/// The field that `key` names, as Ferrule spells it.
+std::string_view field_named(std::string_view key) {
+  for (const isa::Parameter& parameter : isa::parameters) {
+    if (equal_but_for_case(key, parameter.name)) return parameter.name;
+  }
+  for (const std::string_view name : {clock_field, host_field}) {
+    if (equal_but_for_case(key, name)) return name;
+  }
+  fail("unknown field '{}'; the fields are {}, {}, {}", key, list_names(isa::parameters),
+       clock_field, host_field);
+}
+
+/// Whether the line of this number, from 1 up, has one outside its comment.
+bool has_semicolon(const std::string& text, std::size_t line_number) {
+  std::istringstream lines(text);
+  std::string line;
+  for (std::size_t i = 0; i < line_number; ++i) std::getline(lines, line);
+  return line.find(';') < line.find('#');
+}
+
+Target parse_target(std::string name, const toml::table& written) {
+  toml::table table;
+  for (const auto& [key, value] : written) {
+    const std::string_view known = field_named(key.str());
+    require(!table.contains(known), "{} is given twice, once on line {}; remove one", known,
+            value.source().begin.line);
+    table.insert(known, value);
   }
 
   isa::Hardware hardware;
@@ -74,11 +99,13 @@ Target parse_target(std::string name, const toml::table& table) {
 }  // namespace
 
 Target find_target(const std::string& name_or_path) {
-  const auto* preset = std::ranges::find(presets, name_or_path, &Preset::name);
+  const auto* preset = std::ranges::find_if(
+      presets, [&](const Preset& each) { return equal_but_for_case(each.name, name_or_path); });
   if (preset != presets.end()) {
     // A preset without fields has no accelerator; a user's file without any is a mistake.
     const toml::table table = toml::parse(preset->text);
-    return table.empty() ? Target{.name = name_or_path} : parse_target(name_or_path, table);
+    const std::string name(preset->name);
+    return table.empty() ? Target{.name = name} : parse_target(name, table);
   }
 
   const std::filesystem::path path = name_or_path;
@@ -89,8 +116,12 @@ Target find_target(const std::string& name_or_path) {
   try {
     return parse_target(path.stem().string(), toml::parse(text));
   } catch (const toml::parse_error& error) {
-    fail("{}:{}: not a target in TOML: {}", name_or_path, error.source().begin.line,
-         error.description());
+    const std::size_t line = error.source().begin.line;
+    require(!has_semicolon(text, line),
+            "{}:{}: TOML has no semicolons; give each field a line without one, and start a "
+            "comment with #",
+            name_or_path, line);
+    fail("{}:{}: not a target in TOML: {}", name_or_path, line, error.description());
   } catch (const Error& error) {
     fail("{}: {}", name_or_path, error.what());
   }

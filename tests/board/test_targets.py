@@ -10,7 +10,7 @@ def test_a_target_file_gives_one_bundle_however_it_was_saved(
 ):
     target = write_target(host="cortex-a9")
     clean = network.compile(ferrule, tmp_path / "clean.frl", "--target", target)
-    lines = [f"\t{line}  # Größe" for line in reversed(target.read_text().splitlines())]
+    lines = [f"\t{line.upper()}  # Größe" for line in reversed(target.read_text().splitlines())]
     target.write_bytes("\r\n\r\n".join(lines).encode("utf-8-sig"))
     untidy = network.compile(ferrule, tmp_path / "untidy.frl", "--target", target)
     assert untidy.read_bytes() == clean.read_bytes()

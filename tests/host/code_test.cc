@@ -49,6 +49,11 @@ TEST(Cpus, TheBestComesFirstHoweverTheyAreNamed) {
   EXPECT_THAT(names, ElementsAre("x86-64-v3", "x86-64", "cortex-a9"));
 }
 
+TEST(Cpus, NamesMayBeInAnyLetterCase) {
+  EXPECT_EQ(named("Cortex-A9").name, "cortex-a9");
+  EXPECT_EQ(named("NATIVE").name, native_cpu().name);
+}
+
 TEST(Cpus, AnUnknownNameListsTheChoices) {
   EXPECT_THAT([] { named("pentium"); },
               testing::Refuses("'pentium'", "native", "x86-64-v3", "cortex-a53"));

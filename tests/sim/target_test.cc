@@ -37,6 +37,26 @@ TEST(Targets, ComeFromFilesAsEditorsSaveThem) {
   EXPECT_EQ(target.clock_mhz, 62.5);
 }
 
+TEST(Targets, TakeNamesInAnyLetterCase) {
+  EXPECT_EQ(find_target("PYNQ-Z2").name, "pynq-z2");
+  EXPECT_EQ(find_target("PYNQ-Z2").hardware, find_target("pynq-z2").hardware);
+  EXPECT_EQ(find_target("CPU").name, "cpu");
+  const std::string rest = std::string("Clock_MHz = 50\nHOST = 'x86-64'\n") + sizes;
+  EXPECT_EQ(to_toml(from_text("\r\n \t\r\nLanes = 8\r\n\r\n" + rest)),
+            to_toml({"", isa::Hardware{8, 4, 2048, 64, 128}, 50, "x86-64"}));
+  EXPECT_THAT([&] { from_text("LANES = 8\nlanes = 16\n" + rest); },
+              Refuses("lanes is given twice", "line 2"));
+}
+
+TEST(Targets, SayWhereASemicolonIsAndWhatToWrite) {
+  for (const std::string line :
+       {"; narrow", "lanes = 8;", "lanes = 8 ; narrow", "host = 'x86-64';", "clock_mhz = 62.5;"}) {
+    EXPECT_THAT([&] { from_text("# a; b\r\n" + line + "\r\n" + sizes); },
+                Refuses("mine.toml:2", "no semicolons", "comment with #"));
+  }
+  EXPECT_THAT([] { from_text("lanes 8 # a; b\n"); }, Refuses("mine.toml:1: not a target"));
+}
+
 TEST(Targets, ReadBackAsTheyAreWritten) {
   const Target target{"mine", isa::Hardware{32, 4, 1024, 4096, 64}, 142.857, "a \"quoted\" CPU"};
   const Target copy = from_text(to_toml(target));
