@@ -48,7 +48,13 @@ std::vector<std::string> export_hardware(const Target& target, const fs::path& f
     scripts.push_back(fmt::format("{}.tcl", wiring.board));
     files[scripts.back()] = board_script(target, wiring);
   }
-  write_files(files, folder);
+  try {
+    write_files(files, folder);
+  } catch (const Error&) {
+    // Left behind, these empty folders would have the next attempt refused.
+    for (const char* made : {"rtl", "vivado"}) fs::remove(folder / made, error);
+    throw;
+  }
   return scripts;
 }
 

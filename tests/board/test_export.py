@@ -184,3 +184,13 @@ def test_export_refuses_and_overwrites_nothing(ferrule, tmp_path):
     assert "no accelerator" in ferrule("export", "--target", "cpu", "-o", "x", status=2).stderr
     assert list(tmp_path.iterdir()) == [mine]
     assert mine.read_text() == "mine"
+
+
+def test_an_export_that_runs_out_of_room_can_be_repeated(ferrule, native, tmp_path):
+    script = 'trap "" XFSZ; ulimit -f 4; exec "$@"'
+    command = "sh", "-c", script, "sh", *native, "export", "-o", tmp_path
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert result.returncode == 2
+    assert "cannot write" in result.stderr
+    assert not list(tmp_path.iterdir())
+    ferrule("export", "-o", tmp_path)
