@@ -30,12 +30,14 @@ class FakeFile : public board::File {
   }
 
   std::size_t read(std::span<std::byte> buffer) override {
+    if (kernel_.fails("read")) fail_device("cannot read {}", path_);
     if (!path_.starts_with("/dev/uio")) return File::read(buffer);
     record("read {} {} bytes", path_, buffer.size());
     return buffer.size();
   }
 
   void write(std::span<const std::byte> data) override {
+    if (kernel_.fails("write")) fail_device("cannot write {}", path_);
     const std::string text(reinterpret_cast<const char*>(data.data()), data.size());
     if (path_.starts_with("/dev/uio")) {
       record("write {} {}", path_, text == "\1\0\0\0"s ? "1" : "something else");
@@ -52,12 +54,14 @@ class FakeFile : public board::File {
 
   bool wait_readable(std::chrono::microseconds timeout) override {
     record("poll {} {} us", path_, timeout.count());
+    if (kernel_.while_waiting) kernel_.while_waiting();
     return kernel_.interrupt_wired;
   }
 
   int control(std::uint32_t request, void* argument) override {
     using U32 = std::uint32_t;
     using U64 = std::uint64_t;
+    if (kernel_.fails("ioctl")) return ENOMEM;
     switch (request) {
       case 0xc010'6440:
         record("CREATE_BO size {} flags {:#x}", at<U64>(argument, 0), at<U32>(argument, 12));
@@ -80,6 +84,7 @@ class FakeFile : public board::File {
   }
 
   board::Mapping map(std::uint64_t offset, std::size_t size_bytes) override {
+    if (kernel_.fails("mmap")) fail_device("cannot map {}", path_);
     if (path_ != "/dev/mem" || !sync_) {
       record("map {} at {:#x} size {}{}", path_, offset, size_bytes, sync_ ? " uncached" : "");
     }
@@ -104,7 +109,28 @@ FakeKernel::FakeKernel(sim::BoardModel model) : Kernel(path()), model_(model) {
 }
 
 std::unique_ptr<board::File> FakeKernel::open(const std::string& path, int flags) {
+  if (fails("open")) fail_device("cannot open {}", path);
   return std::make_unique<FakeFile>(*this, path, flags);
+}
+
+bool FakeKernel::fails(std::string_view call) {
+  if (calls_until_failure == 0 || --calls_until_failure > 0) return false;
+  failed_call = call;
+  return true;
+}
+
+std::vector<std::string> FakeKernel::held_in(const std::string& folder) const {
+  namespace fs = std::filesystem;
+  std::vector<std::string> held;
+  for (const fs::directory_entry& entry : fs::directory_iterator("/proc/self/fd")) {
+    std::error_code closed;
+    held.push_back(fs::read_symlink(entry.path(), closed).string());
+  }
+  std::ifstream mappings("/proc/self/maps");
+  for (std::string line; std::getline(mappings, line);) held.push_back(line);
+  const std::string prefix = fs::weakly_canonical(locate(folder)).string();
+  std::erase_if(held, [&](const std::string& line) { return line.find(prefix) == line.npos; });
+  return held;
 }
 
 void FakeKernel::renew_folder(const std::string& path) {

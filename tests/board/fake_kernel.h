@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -39,7 +40,17 @@ class FakeKernel : private ScratchFolder, public board::Kernel {
   /// Removes and gives the calls so far, but for opens and reads of plain files.
   std::vector<std::string> take_calls() { return std::exchange(calls, {}); }
 
+  /// Counts an open, read, write, ioctl or mmap. True if it is the one to fail.
+  bool fails(std::string_view call);
+
+  /// The descriptors and mappings that this process has of files in a folder of the board's, as
+  /// Linux itself lists them.
+  std::vector<std::string> held_in(const std::string& folder) const;
+
   std::vector<std::string> calls;
+  int calls_until_failure = 0;  ///< None fails unless this is positive.
+  std::string failed_call;
+  std::function<void()> while_waiting;
   bool interrupt_wired = true;
   bool refuses_bitstreams = false;
   int create_error = 0;

@@ -4,6 +4,8 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <csignal>
+#include <set>
 
 #include "driver/linux/board.h"
 #include "driver/linux/prerequisites.h"
@@ -145,6 +147,75 @@ TEST_F(Platform, LeavesAMachineThatIsNoBoardAlone) {
   EXPECT_THAT([&] { board::Board board(kernel); }, Refuses("no Zynq", "--device tcp://"));
   EXPECT_FALSE(kernel->exists("/run/ferrule.lock"));
   EXPECT_THAT(failures(), ElementsAre(HasSubstr("board: this machine is no Zynq")));
+}
+
+struct FailingKernel : Platform {
+  static constexpr std::int64_t pool_bytes = 0x4000;
+
+  /// Fails each call in turn, from taking the board to synchronising a window that fills
+  /// u-dma-buf's pool. Gives the kinds of call that there were.
+  std::set<std::string> fail_each_call() {
+    std::set<std::string> kinds;
+    for (int nth = 1;; ++nth) {
+      SCOPED_TRACE(nth);
+      std::optional<board::Board> owner;
+      std::shared_ptr<Accelerator> accelerator;
+      const auto attempt = [&] {
+        if (!owner) owner.emplace(kernel);
+        if (!accelerator) accelerator = owner->accelerator();
+        const auto window = accelerator->allocate(pool_bytes);
+        window->sync_to_device(0, pool_bytes);
+        window->sync_to_host(0, pool_bytes);
+      };
+
+      kernel->calls_until_failure = nth;
+      try {
+        attempt();
+        EXPECT_GT(kernel->calls_until_failure, 0) << "a failed call went unreported";
+        return kinds;
+      } catch (const Error& error) {
+        EXPECT_EQ(error.kind(), ErrorKind::device) << error.what();
+        if (kernel->calls_until_failure > 0) throw;
+      }
+      kinds.insert(kernel->failed_call);
+      EXPECT_THAT(kernel->held_in("/dev/dri"), IsEmpty()) << "zocl frees a buffer with its file";
+
+      EXPECT_NO_THROW(attempt());
+      EXPECT_FALSE(kernel->held_in("/").empty());
+      accelerator.reset();
+      owner.reset();
+      EXPECT_THAT(kernel->held_in("/"), IsEmpty());
+    }
+  }
+};
+
+TEST_F(FailingKernel, LeavesNothingOfZocls) {
+  kernel->add_zocl();
+  EXPECT_THAT(fail_each_call(), ElementsAre("ioctl", "mmap", "open", "read", "write"));
+}
+
+TEST_F(FailingKernel, LeavesNothingOfUdmabufs) {
+  sim::put_udmabuf_files(kernel->root(), 0x1f00'0000, pool_bytes);
+  EXPECT_THAT(fail_each_call(), ElementsAre("mmap", "open", "read", "write"));
+}
+
+TEST_F(Platform, ASignalToEndTheProgramWaitsForTheJob) {
+  static volatile std::sig_atomic_t received = 0;
+  kernel->add_zocl();
+  const auto accelerator = board::Board(kernel).accelerator();
+  const auto window = accelerator->allocate(4096);
+  for (const int number : {SIGHUP, SIGINT, SIGQUIT, SIGTERM}) {
+    received = 0;
+    const auto earlier = std::signal(number, [](int delivered) { received = delivered; });
+    kernel->while_waiting = [&] {
+      std::raise(number);
+      EXPECT_EQ(int{received}, 0) << "the core is still running";
+      kernel->poke("/dev/uio1", 0x20, kernel->peek("/dev/uio1", 0x1c));  // Completes the job.
+    };
+    EXPECT_NO_THROW(accelerator->run(*window, {0, 1}));
+    EXPECT_EQ(int{received}, number);
+    std::signal(number, earlier);
+  }
 }
 
 struct Prerequisites : Platform {
