@@ -47,8 +47,8 @@ class Board {
   /// the board owned. Throws, with the remedy, if a prerequisite is missing.
   std::shared_ptr<Accelerator> accelerator();
 
-  /// As `check_prerequisites`, whose probes would disturb a job: so while anyone holds the
-  /// accelerator, this says only that.
+  /// As `check_prerequisites`, without the probes that would disturb a job while anyone holds the
+  /// accelerator.
   std::vector<Check> check(std::optional<double> limit_mhz);
 
   /// Loads a .bit or .bin file with a core of this hardware, sets the clock and ports to suit it,

@@ -14,8 +14,7 @@ std::string find_or_fail(Kernel& kernel) {
     fail_device(
         "there is no UIO device named 'fabric'; on a KV260 `ferrule program` adds it, and "
         "elsewhere the device tree needs that node. Its driver must be told to take it, too: boot "
-        "with "
-        "uio_pdrv_genirq.of_id=generic-uio");
+        "with uio_pdrv_genirq.of_id=generic-uio");
   }
   // Reading where the design has no registers can hang the CPU.
   const std::uint64_t expected = Chip(kernel).wiring().register_address;

@@ -1,5 +1,5 @@
 // The instruction encoding. The codec, the disassembler, the SystemVerilog package and the tables
-// in docs/isa.md all come from here.
+// in docs/isa-tables.md all come from here.
 #pragma once
 
 #include <array>
