@@ -46,7 +46,11 @@ std::optional<std::vector<ir::Dim>> Call::known_sizes(std::size_t position) {
   return value ? known_.integers(*value) : std::nullopt;
 }
 
-void Call::refuse_unknown(std::size_t position) const {
+void Call::refuse_unknown(std::size_t position) {
+  require(!known_.is_too_costly(input(position)),
+          "'{}' must be known when compiling, but takes too much work to find; store it in the "
+          "model as a constant",
+          input_name(position));
   fail(
       "'{}' must be known when compiling, but depends on the model's inputs; fix those with --bind "
       "or --shape",

@@ -111,7 +111,7 @@ class Call {
   std::optional<int> position_among(const std::string& name,
                                     const std::vector<std::string_view>& names);
   std::string input_name(std::size_t position) const;
-  [[noreturn]] void refuse_unknown(std::size_t position) const;
+  [[noreturn]] void refuse_unknown(std::size_t position);
 
   Builder& b_;
   const Node& node_;
