@@ -11,11 +11,7 @@ class Array {
   Array(Builder& b, Value value) : b_(&b), value_(value) {}
 
   /// A size, as a scalar.
-  Array(Builder& b, const ir::Dim& size, DType dtype)
-      : Array(b, cast(b,
-                      size.is_static() ? b.constant(Tensor::of<std::int64_t>({}, {size.value()}))
-                                       : b.add(ir::Reshape{}, b.add(ir::Sizes{{size}})),
-                      dtype)) {}
+  Array(Builder& b, const ir::Dim& size, DType dtype) : Array(b, size_value(b, size, dtype)) {}
 
   operator Value() const { return value_; }
   const Value* operator->() const { return &value_; }

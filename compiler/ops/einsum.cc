@@ -9,6 +9,7 @@ namespace ferrule::ops {
 namespace {
 
 constexpr std::string_view ellipsis = "...";
+constexpr std::size_t max_einsum_operands = 64;
 
 /// A value with a character for each axis. Those under an ellipsis are 1, 2 and so on from the
 /// right, which lines them up as broadcasting does, and which `max_rank` keeps below the letters.
@@ -126,6 +127,8 @@ Term contract(Builder& b, Term left, Term right, const std::string& needed) {
 }  // namespace
 
 Value einsum(Builder& b, std::string_view equation, std::span<const Value> operands) {
+  require(operands.size() <= max_einsum_operands, "expected at most {} operands, got {}",
+          max_einsum_operands, operands.size());
   const std::string text = keep_if(std::string(equation), [](char c) { return c != ' '; });
   const std::size_t arrow = text.find("->");
   const std::string inputs = text.substr(0, arrow);

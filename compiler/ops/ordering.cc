@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/ops/arrange.h"
 #include "compiler/ops/indexing.h"
 #include "compiler/ops/positions.h"
 
@@ -9,10 +10,6 @@ namespace ferrule::ops {
 namespace {
 
 using ir::Function;
-
-Value reversed(Builder& b, Value x, std::int64_t axis) {
-  return b.add(ir::Slice{axis, x.dim(axis) - 1, x.dim(axis), -1}, x);
-}
 
 /// Moved one place up `axis`, with the scalar `first` in the gap.
 Value shifted(Builder& b, Value x, std::int64_t axis, Value first) {
@@ -53,12 +50,12 @@ Value cumulate(Builder& b, Value x, std::int64_t axis, const ScanOptions& option
   axis = resolve_axis(axis, x.rank());
   const DType dtype = x.dtype();
   if (is_float(dtype)) x = cast(b, x, working_float(dtype));
-  if (options.is_reversed) x = reversed(b, x, axis);
+  if (options.is_reversed) x = flip(b, x, {axis});
   if (options.is_exclusive) {
     x = shifted(b, x, axis, scalar(b, x.dtype(), options.combiner == Function::multiply ? 1 : 0));
   }
   x = b.add(ir::Scan{options.combiner, axis}, x);
-  return cast(b, options.is_reversed ? reversed(b, x, axis) : x, dtype);
+  return cast(b, options.is_reversed ? flip(b, x, {axis}) : x, dtype);
 }
 
 Value cumulate(Builder& b, Value x, Value axis, const ScanOptions& options) {

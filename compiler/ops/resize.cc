@@ -191,6 +191,8 @@ Value resize(Builder& b, Value x, const std::vector<ResizeAxis>& axes,
   Extents factors(x.rank(), 1);
   for (ResizeAxis axis : axes) {
     axis.axis = resolve_axis(axis.axis, x.rank());
+    require(axis.size.range().max >= 0, "can't resize axis {} of {} to {}", axis.axis, x.type(),
+            axis.size);
     if (const auto factor = repetition(axis, x.dim(axis.axis), options)) {
       factors[axis.axis] = *factor;
     } else {

@@ -138,15 +138,12 @@ Value take(Builder& b, Value x, const Tensor& indices, std::int64_t axis) {
   require(is_integer(indices.dtype()), "expected integer indices, got {}",
           name_of(indices.dtype()));
   axis = resolve_axis(axis, x.rank());
-  const Tensor positions = ir::convert(DType::int64, indices);
-  std::vector<Value> parts;
-  for (const std::int64_t index : positions.elements<std::int64_t>()) {
-    parts.push_back(b.add(ir::Slice{axis, index < 0 ? x.dim(axis) + index : index, 1}, x));
-  }
-  if (parts.empty()) parts.push_back(b.add(ir::Slice{axis, 0, 0}, x));
+  invariant(indices.size() == 1, "there is one index to take");
+  const std::int64_t index = ir::convert(DType::int64, indices).elements<std::int64_t>()[0];
+  const Value part = b.add(ir::Slice{axis, index < 0 ? x.dim(axis) + index : index, 1}, x);
   Shape shape = x.shape();
   shape.insert(shape.erase(shape.begin() + axis), indices.shape().begin(), indices.shape().end());
-  return b.add(ir::Reshape{std::move(shape)}, concat(b, std::move(parts), axis));
+  return b.add(ir::Reshape{std::move(shape)}, part);
 }
 
 }  // namespace ferrule::ops

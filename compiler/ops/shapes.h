@@ -41,7 +41,7 @@ Value per_channel(Builder& b, Value vector, std::int64_t rank);
 Value slice(Builder& b, Value x, std::int64_t axis, const ir::Dim& start, const ir::Dim& end,
             std::int64_t step);
 Value concat(Builder& b, std::vector<Value> parts, std::int64_t axis);
-/// Replaces `axis` by the shape of the constant `indices`, which count from the end if negative.
+/// `gather` as a slice, for constant `indices` of one element.
 Value take(Builder& b, Value x, const Tensor& indices, std::int64_t axis);
 
 }  // namespace ferrule::ops

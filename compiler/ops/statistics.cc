@@ -131,6 +131,7 @@ Value instance_norm(Builder& b, Value x, const Affine& affine, double epsilon) {
 Value local_response_norm(Builder& b, Value x, std::int64_t size, double alpha, double beta,
                           double bias) {
   require_channels(x);
+  require(size >= 1, "expected 1 or more neighbouring channels, got {}", size);
   const Array a = widened(b, x);
   const ir::Window across{.size = size, .pad_before = (size - 1) / 2, .pad_after = size / 2};
   const ir::Dim area = product(std::span(x.shape()).subspan(2));

@@ -22,19 +22,29 @@ namespace {
 constexpr auto in_training =
     "it was exported for training; call the model's eval() before exporting";
 
+template <typename Float>
+void require_finite_weights(const Tensor& tensor, const std::string& name) {
+  const Tensor numbers = ir::convert(dtype_of<Float>(), tensor);
+  const std::span elements = numbers.elements<Float>();
+  const auto bad = std::ranges::find_if_not(elements, [](Float x) { return std::isfinite(x); });
+  if (bad == elements.end()) return;
+  fail("element {} of the weights '{}' is {}; export a checkpoint whose weights are all finite",
+       bad - elements.begin(), name, *bad);
+}
+
 /// Refuses weights, as stored or as rearranged by the exporter, that hold NaN or an infinity.
 Value finite(Value weights) {
   Value source = weights;
   if (ir::is<ir::Transpose>(source) || ir::is<ir::Reshape>(source) || ir::is<ir::Cast>(source))
     source = source.input(0);
   const Tensor* tensor = ir::constant_of(source);
-  if (!tensor) return weights;
-  const Tensor numbers = ir::convert(DType::float64, *tensor);
-  const std::span elements = numbers.elements<double>();
-  const auto bad = std::ranges::find_if_not(elements, [](double x) { return std::isfinite(x); });
-  if (bad == elements.end()) return weights;
-  fail("element {} of the weights '{}' is {}; export a checkpoint whose weights are all finite",
-       bad - elements.begin(), source.location(), *bad);
+  if (!tensor || !is_float(tensor->dtype())) return weights;
+  if (tensor->dtype() == DType::float64) {
+    require_finite_weights<double>(*tensor, source.location());
+  } else {
+    require_finite_weights<float>(*tensor, source.location());
+  }
+  return weights;
 }
 
 std::optional<Value> finite(std::optional<Value> weights) {
@@ -77,7 +87,7 @@ Value conv_transpose(Builder& b, Call& call) {
     const std::int64_t total = std::max<std::int64_t>(excess.value(), 0);
     window.pad_before = is_upper ? total / 2 : total - total / 2;
     window.pad_after = total - window.pad_before;
-    extra[k] = (extra[k] + total - excess).value();
+    extra[k] = (total - excess + extra[k]).value();
   }
   return ops::conv_transpose(b, x, weights, finite(call.optional_input(2)), std::move(windows),
                              call.integer("group", 1), std::move(extra));
@@ -114,8 +124,11 @@ Value max_unpool(Builder& b, Call& call) {
 ops::PoolOptions pool_options(Call& call) {
   ops::PoolOptions options{window_options(call, call.get<Integers>("kernel_shape")),
                            call.flag("ceil_mode")};
+  const ir::Shape shape = call.input(0).shape();
+  require(shape.size() == options.windows.sizes.size() + 2,
+          "expected a batch, channels and {} spatial axes, got {}", options.windows.sizes.size(),
+          call.input(0).type());
   if (options.ceil_mode && options.windows.auto_pad == ops::AutoPad::valid) {
-    const ir::Shape shape = call.input(0).shape();
     const ir::Pool op{.windows = ops::static_windows(shape, options.windows), .ceil_mode = true};
     require(!op.may_overhang(shape),
             "ONNX's text and its runtimes disagree on ceil_mode with auto_pad=VALID; give explicit "
@@ -226,7 +239,7 @@ constexpr auto layer_table = std::to_array<Operator>({
     {"ConvTranspose", conv_transpose},
     {"Det", determinant, "The matrices' side must be fixed, at most 64."},
     {"Dropout", dropout, "Inference only."},
-    {"Einsum", einsum},
+    {"Einsum", einsum, "At most 64 operands."},
     {"Gemm", gemm},
     {"LpPool", lp_pool, valid_ceil_mode},
     {"MatMul", matmul},
