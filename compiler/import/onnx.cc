@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "base/overloaded.h"
 #include "compiler/import/diagnostics.h"
 #include "compiler/import/onnx/inputs.h"
 #include "compiler/import/onnx/operators.h"
@@ -15,6 +16,47 @@ namespace onnx {
 namespace {
 
 using Values = std::vector<std::optional<Value>>;
+
+constexpr std::size_t max_name_bytes = 512;
+constexpr std::size_t max_inlined_bytes = std::size_t{1} << 30;
+
+/// The end of a long name, which each of a node's many primitives would otherwise hold whole.
+std::string shortened(const std::string& name) {
+  if (name.size() <= max_name_bytes) return name;
+  const auto starts_character = [](unsigned char byte) { return (byte & 0xC0) != 0x80; };
+  const auto first = std::find_if(name.end() - max_name_bytes, name.end(), starts_character);
+  return "..." + std::string(first, name.end());
+}
+
+// About how much a copy takes. Tensors and graphs are shared rather than copied.
+
+std::size_t copied_bytes(const std::vector<std::string>& names) {
+  std::size_t bytes = 0;
+  for (const std::string& name : names) bytes += sizeof(std::string) + name.size();
+  return bytes;
+}
+
+std::size_t copied_bytes(const Attributes& attributes) {
+  const auto contents = Overloaded{
+      [](const std::string& text) -> std::size_t { return text.size(); },
+      [](const Reference& reference) -> std::size_t { return reference.name.size(); },
+      [](const std::vector<std::string>& texts) -> std::size_t { return copied_bytes(texts); },
+      [](const Integers& list) -> std::size_t { return std::span(list).size_bytes(); },
+      [](const std::vector<float>& list) -> std::size_t { return std::span(list).size_bytes(); },
+      [](const auto&) -> std::size_t { return 0; },
+  };
+  std::size_t bytes = 0;
+  for (const auto& [name, attribute] : attributes) {
+    bytes += sizeof(Attribute) + name.size() + std::visit(contents, attribute);
+  }
+  return bytes;
+}
+
+std::size_t copied_bytes(const Node& node) {
+  return node.name.size() + node.operator_name.size() + node.source.size() +
+         copied_bytes(node.inputs) + copied_bytes(node.outputs) + copied_bytes(node.captures) +
+         copied_bytes(node.attributes);
+}
 
 /// The names of one graph, branch or call of a function.
 struct Scope {
@@ -43,7 +85,7 @@ struct Scope {
 
   /// `node` under its full name, with its references followed.
   Node instantiate(Node node) const {
-    node.name = prefix + node.name;
+    node.name = shortened(prefix + node.name);
     for (const auto& [name, attribute] : std::exchange(node.attributes, {})) {
       const auto* reference = std::get_if<Reference>(&attribute);
       if (!reference) {
@@ -89,7 +131,13 @@ class Importer {
       b_.set_location(name);
       scope.define(name, b_.constant(tensor));
     }
-    for (const Node& node : graph.nodes) add_node(scope.instantiate(node), scope);
+    const bool is_inlined = !scope.prefix.empty();
+    if (is_inlined) count_inlined(copied_bytes(scope.arguments) + copied_bytes(graph.outputs));
+    for (const Node& written : graph.nodes) {
+      const Node node = scope.instantiate(written);
+      if (is_inlined) count_inlined(std::max(copied_bytes(written), copied_bytes(node)));
+      add_node(node, scope);
+    }
     Values results;
     for (const std::string& name : graph.outputs) results.push_back(scope.find(name));
     return results;
@@ -139,6 +187,7 @@ class Importer {
     });
     Scope scope{function.opset, node.name + "/", node.attributes};
     scope.arguments.insert(function.defaults.begin(), function.defaults.end());
+    count_inlined(copied_bytes(function.inputs));
     inputs.resize(function.inputs.size());
     for (std::size_t k = 0; k < inputs.size(); ++k) scope.define(function.inputs[k], inputs[k]);
     return add_graph(function.body, {}, scope);
@@ -154,6 +203,13 @@ class Importer {
     });
     Scope scope{outer.opset, outer.prefix, outer.arguments, &outer};
     return add_graph(*branch, branch->initializers, scope);
+  }
+
+  void count_inlined(std::size_t bytes) {
+    inlined_bytes_ += bytes;
+    require(inlined_bytes_ <= max_inlined_bytes,
+            "the model's functions expand to more than {} MiB of names and attributes",
+            max_inlined_bytes >> 20);
   }
 
   /// Runs `step`, and blames `node` for what it refuses.
@@ -173,6 +229,7 @@ class Importer {
   const Model& model_;
   Builder b_;
   ops::KnownValues known_;
+  std::size_t inlined_bytes_ = 0;
 };
 
 }  // namespace

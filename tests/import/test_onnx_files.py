@@ -52,6 +52,21 @@ def test_external_data_is_confined_to_the_models_folder(server, external, tmp_pa
     assert "outside the model's folder" in refusal(server, model)
 
 
+@pytest.mark.parametrize("step", [0, 4])
+def test_tensors_may_share_external_data_but_not_multiply_it(server, save, tmp_path, step):
+    data = np.arange(64, dtype=np.float32)
+    (tmp_path / "data").write_bytes(data.tobytes())
+    weights = dict.fromkeys("abcd", data[:60])
+    model = onnx.load(save("g (float[60] x) => (y) { y = Sum(x, a, b, c, d) }", **weights))
+    for k, tensor in enumerate(model.graph.initializer):
+        onnx.external_data_helper.set_external_data(tensor, "data", k * step, 240)
+        tensor.ClearField("raw_data")
+    if step == 0:
+        assert_match(server.run(save(model), data[:60], engine="imported"), [5 * data[:60]])
+    else:
+        assert "tensor 'c': its data overlaps" in refusal(server, save(model))
+
+
 @pytest.mark.parametrize("contents", [b"", b"hello, world\n", b"\x89PNG\r\n\x1a\n"])
 def test_a_file_that_is_no_model_is_refused(server, tmp_path, contents):
     (tmp_path / "model.onnx").write_bytes(contents)
@@ -164,6 +179,33 @@ def test_an_input_with_an_initializer_is_a_constant_that_may_be_bound(server, sa
     assert_match(server.run(model, X, bindings={"w": -X}), [-X * X])
 
 
+@pytest.mark.parametrize("place", ["graph", "branch", "function"])
+def test_a_file_of_too_many_nodes_is_refused(server, save, place):
+    graph = onnx.GraphProto.FromString(b"\x0a\x00" * 1_000_001)
+    model = onnx.load(save("g (float[3] x) => (y) { y = Relu(x) }"))
+    if place == "graph":
+        model.graph.MergeFrom(graph)
+    elif place == "branch":
+        model.graph.node[0].attribute.add().g.MergeFrom(graph)
+    else:
+        model.functions.add().node.extend(graph.node)
+    assert "has more than 1000000 nodes" in refusal(server, save(model))
+
+
+def test_functions_that_multiply_a_long_attribute_are_refused(server, save):
+    bodies = [f"t = local.F{i + 1}(x) y = local.F{i + 1}(t)" for i in range(12)] + ["y = Neg(x)"]
+    functions = " ".join(f"{FUNCTION} F{i} (x) => (y) {{ {b} }}" for i, b in enumerate(bodies))
+    model = onnx.load(save(f"g (float[3] x) => (y) {{ y = local.F0(x) }} {functions}"))
+    model.functions[-1].attribute_proto.append(helper.make_attribute("note", "a" * (1 << 20)))
+    assert "expand to more than 1024 MiB" in refusal(server, save(model))
+
+
+def test_a_long_name_keeps_its_end(server, save):
+    model = onnx.load(save("g (float[3] x) => (y) { y = Relu(x, x) }"))
+    model.graph.node[0].name = "é" * 1000 + "z"
+    assert refusal(server, save(model)).startswith(f"node '...{'é' * 255}z' (Relu)")
+
+
 def test_a_huge_constant_is_not_worked_out_when_compiling(server, save):
-    model = save("g () => (y) { y = ConstantOfShape(shape) }", shape=np.int64([1 << 20, 1 << 20]))
+    model = save("g () => (y) { y = ConstantOfShape(shape) }", shape=np.int64([1 << 20, 1 << 17]))
     assert "broadcast" in server.graph(model)

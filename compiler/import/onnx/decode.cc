@@ -9,6 +9,7 @@
 #include "compiler/import/onnx/dataflow.h"
 #include "compiler/import/onnx/external_data.h"
 #include "compiler/import/onnx/model.h"
+#include "compiler/import/onnx/node_count.h"
 #include "compiler/import/onnx/schema.pb.h"
 #include "compiler/ir/interpret.h"
 
@@ -39,14 +40,14 @@ Tensor from_field(const Field& field, DType dtype, const Extents& shape) {
   return tensor;
 }
 
-Tensor read_elements(const TensorProto& proto, const fs::path& model_path) {
+Tensor read_elements(const TensorProto& proto, ExternalData& external) {
   const DType dtype = to_dtype(proto.data_type());
   const Extents shape = to_vector(proto.dims());
   ir::check({dtype, ir::to_shape(shape)});
   if (proto.data_location() == TensorProto::EXTERNAL) {
     std::map<std::string, std::string> entries;
     for (const auto& entry : proto.external_data()) entries[entry.key()] = entry.value();
-    return read_external_data(model_path, entries, dtype, shape);
+    return external.read(entries, dtype, shape);
   }
   if (proto.has_raw_data()) {
     const auto bytes = std::as_bytes(std::span(proto.raw_data()));
@@ -66,10 +67,9 @@ Tensor read_elements(const TensorProto& proto, const fs::path& model_path) {
   }
 }
 
-Tensor decode_tensor(const TensorProto& proto, const std::string& name,
-                     const fs::path& model_path) {
+Tensor decode_tensor(const TensorProto& proto, const std::string& name, ExternalData& external) {
   try {
-    Tensor tensor = read_elements(proto, model_path);
+    Tensor tensor = read_elements(proto, external);
     if (tensor.dtype() != DType::boolean) return tensor;
     return ir::convert(DType::boolean, ir::convert(DType::uint8, tensor));  // Leaves only 0 and 1.
   } catch (const Error& error) {
@@ -77,20 +77,20 @@ Tensor decode_tensor(const TensorProto& proto, const std::string& name,
   }
 }
 
-Graph decode_graph(const schema::GraphProto& proto, const fs::path& model_path);
+Graph decode_graph(const schema::GraphProto& proto, ExternalData& external);
 
 Attribute decode_attribute(const AttributeProto& proto, const std::string& owner,
-                           const fs::path& model_path) {
+                           ExternalData& external) {
   if (!proto.ref_attr_name().empty()) return Reference{proto.ref_attr_name()};
   switch (proto.type()) {
     case AttributeProto::INT: return proto.i();
     case AttributeProto::FLOAT: return proto.f();
     case AttributeProto::STRING: return proto.s();
-    case AttributeProto::TENSOR: return decode_tensor(proto.t(), owner, model_path);
+    case AttributeProto::TENSOR: return decode_tensor(proto.t(), owner, external);
     case AttributeProto::INTS: return to_vector(proto.ints());
     case AttributeProto::FLOATS: return to_vector(proto.floats());
     case AttributeProto::STRINGS: return to_vector(proto.strings());
-    case AttributeProto::GRAPH: return std::make_shared<Graph>(decode_graph(proto.g(), model_path));
+    case AttributeProto::GRAPH: return std::make_shared<Graph>(decode_graph(proto.g(), external));
     default: return {};
   }
 }
@@ -101,14 +101,14 @@ std::string qualified(const std::string& domain, const std::string& name,
                      overload.empty() ? "" : ":", overload);
 }
 
-Node decode_node(const schema::NodeProto& proto, const fs::path& model_path) {
+Node decode_node(const schema::NodeProto& proto, ExternalData& external) {
   Node node{proto.name(), qualified(proto.domain(), proto.op_type(), proto.overload()),
             to_vector(proto.input()), to_vector(proto.output())};
   for (const std::string& output : node.outputs) {
     if (node.name.empty()) node.name = output;
   }
   for (const AttributeProto& attribute : proto.attribute()) {
-    node.attributes[attribute.name()] = decode_attribute(attribute, node.name, model_path);
+    node.attributes[attribute.name()] = decode_attribute(attribute, node.name, external);
   }
   node.captures = captures_of(node.attributes);
   for (const auto& entry : proto.metadata_props()) {
@@ -118,21 +118,21 @@ Node decode_node(const schema::NodeProto& proto, const fs::path& model_path) {
 }
 
 /// Of a graph or a function.
-std::vector<Node> decode_nodes(const auto& proto, const fs::path& model_path) {
+std::vector<Node> decode_nodes(const auto& proto, ExternalData& external) {
   std::vector<Node> nodes;
   nodes.reserve(proto.node_size());
-  for (const auto& node : proto.node()) nodes.push_back(decode_node(node, model_path));
+  for (const auto& node : proto.node()) nodes.push_back(decode_node(node, external));
   return in_dataflow_order(std::move(nodes));
 }
 
-Graph decode_graph(const schema::GraphProto& proto, const fs::path& model_path) {
+Graph decode_graph(const schema::GraphProto& proto, ExternalData& external) {
   require(proto.sparse_initializer().empty(),
           "sparse weights aren't supported; save them as dense ones");
-  Graph graph{.nodes = decode_nodes(proto, model_path)};
+  Graph graph{.nodes = decode_nodes(proto, external)};
   for (const auto& tensor : proto.initializer()) {
     const std::string& name = tensor.name();
     require(!graph.initializers.contains(name), "two tensors are called '{}'", name);
-    graph.initializers.emplace(name, decode_tensor(tensor, name, model_path));
+    graph.initializers.emplace(name, decode_tensor(tensor, name, external));
   }
   for (const auto& output : proto.output()) graph.outputs.push_back(output.name());
   return graph;
@@ -147,12 +147,12 @@ std::int64_t standard_opset(const auto& proto, std::int64_t fallback) {
 }
 
 LocalFunction decode_function(const schema::FunctionProto& proto, std::int64_t model_opset,
-                              const fs::path& model_path) {
+                              ExternalData& external) {
   LocalFunction function{standard_opset(proto, model_opset), to_vector(proto.input())};
   for (const AttributeProto& attribute : proto.attribute_proto()) {
-    function.defaults[attribute.name()] = decode_attribute(attribute, proto.name(), model_path);
+    function.defaults[attribute.name()] = decode_attribute(attribute, proto.name(), external);
   }
-  function.body = {{}, decode_nodes(proto, model_path), to_vector(proto.output())};
+  function.body = {{}, decode_nodes(proto, external), to_vector(proto.output())};
   return function;
 }
 
@@ -183,8 +183,11 @@ schema::ModelProto parse_file(const fs::path& path) {
           "'{}' is larger than the 2 GiB that an ONNX file can be; export with external data",
           path.string());
   const Bytes bytes = read_file(path, std::numeric_limits<int>::max());
+  const std::optional<std::int64_t> nodes = count_nodes(bytes);
+  require(nodes.value_or(0) <= max_nodes, "'{}' has more than {} nodes", path.string(), max_nodes);
   schema::ModelProto proto;
-  require(proto.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) && proto.has_graph(),
+  require(nodes.has_value() && proto.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) &&
+              proto.has_graph(),
           "'{}' isn't an ONNX model, or is cut short; copy it again, or export one with "
           "torch.onnx.export",
           path.string());
@@ -220,11 +223,12 @@ Model decode(const fs::path& path) {
   const schema::ModelProto proto = parse_file(path);
   Model model{standard_opset(proto, 0)};
   for (const auto& input : proto.graph().input()) model.inputs.push_back(decode_input(input));
-  model.graph = decode_graph(proto.graph(), path);
+  ExternalData external(path);
+  model.graph = decode_graph(proto.graph(), external);
   for (const auto& function : proto.functions()) {
     const std::string name = qualified(function.domain(), function.name(), function.overload());
     require(!model.functions.contains(name), "two functions are called '{}'", name);
-    model.functions.emplace(name, decode_function(function, model.opset, path));
+    model.functions.emplace(name, decode_function(function, model.opset, external));
   }
   return model;
 }

@@ -49,15 +49,14 @@ fs::path locate(const fs::path& model_path, const fs::path& location) {
 
 }  // namespace
 
-Tensor read_external_data(const fs::path& model_path, const Entries& entries, DType dtype,
-                          const Extents& shape) {
+Tensor ExternalData::read(const Entries& entries, DType dtype, const Extents& shape) {
   require(entries.contains("location"), "its external data has no location");
   const std::int64_t bytes = checked_multiply(checked_product(shape), size_bytes(dtype));
   const std::int64_t length = number_or(entries, "length", bytes);
   require(length == bytes, "{} takes {} bytes, but its external data has {}",
           describe(dtype, shape), bytes, length);
 
-  const fs::path path = locate(model_path, entries.at("location"));
+  const fs::path path = locate(model_path_, entries.at("location"));
   std::ifstream file(path, std::ios::binary | std::ios::ate);
   require(file.is_open(), "can't open its data in '{}'; check that file's permissions",
           path.string());
@@ -70,7 +69,13 @@ Tensor read_external_data(const fs::path& model_path, const Entries& entries, DT
       "another model, so copy or export it again",
       end, path.string(), available);
 
-  Tensor tensor;
+  File& seen = files_[path];
+  const auto [place, is_new] = seen.tensors.try_emplace({offset, end, dtype});
+  Tensor& tensor = place->second;
+  if (!is_new) return tensor.reshaped(shape);
+  seen.bytes_read += bytes;
+  require(seen.bytes_read / 2 <= available,
+          "its data overlaps that of other tensors in '{}'; export the model again", path.string());
   tensor.reset(dtype, shape);
   file.seekg(offset).read(reinterpret_cast<char*>(tensor.bytes().data()), bytes);
   require(file.good(), "can't read its data from '{}'", path.string());

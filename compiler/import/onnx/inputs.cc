@@ -27,11 +27,13 @@ ir::Dim symbol_called(const std::string& name, const ImportOptions& options) {
 
 std::vector<DeclaredInput> declared_inputs(const Model& model, const ImportOptions& options) {
   std::set<std::string> names = dimension_names(model);
+  std::set<std::string> labels;
   std::vector<DeclaredInput> inputs;
   for (const Input& input : model.inputs) {
     if (model.graph.initializers.contains(input.name) && !options.bindings.contains(input.name)) {
       continue;
     }
+    require(labels.insert(input.name).second, "two tensors are called '{}'", input.name);
     inputs.push_back({input.name, input.dtype});
     if (!input.shape) continue;
     ir::Shape& shape = inputs.back().shape.emplace();

@@ -15,6 +15,9 @@
 
 namespace ferrule::onnx {
 
+/// In a file, and once its functions are inlined.
+inline constexpr std::int64_t max_nodes = 1'000'000;
+
 struct Graph;
 using Subgraph = std::shared_ptr<const Graph>;
 

@@ -9,7 +9,6 @@ namespace ferrule::onnx {
 namespace {
 
 constexpr std::int64_t max_depth = 100;
-constexpr std::int64_t max_inlined_nodes = 1'000'000;
 
 /// What a graph comes to once its calls are replaced by their functions' bodies.
 struct Expansion {
@@ -36,8 +35,8 @@ class Survey {
     const auto include = [&](const Expansion& part) {
       inner = {inner.nodes + part.nodes, std::max(inner.depth, part.depth)};
       require_depth(depth + inner.depth);
-      require(inner.nodes <= max_inlined_nodes,
-              "the model's functions expand to more than {} nodes", max_inlined_nodes);
+      require(inner.nodes <= max_nodes, "the model's functions expand to more than {} nodes",
+              max_nodes);
     };
     require_depth(depth);
     for (const Node& node : graph.nodes) {
