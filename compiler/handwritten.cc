@@ -21,7 +21,7 @@ namespace ferrule {
 namespace {
 
 constexpr std::string_view first_line = "ferrule_asm 1";
-constexpr std::int64_t max_window_bytes = std::int64_t{1} << 30;
+constexpr std::int64_t max_port_end_bytes = std::int64_t{1} << 30;
 
 // The stream checker's time and memory grow with these totals, which one line can make enormous.
 constexpr std::int64_t max_instructions = 1 << 16;
@@ -153,17 +153,17 @@ class HandwrittenJob {
     require(dtype && words[4] == "at", "expected a line like '{} x int8 16x32 at 0'", words[0]);
     const Slot slot = std::ssize(job_.inputs) + std::ssize(job_.outputs);
     Port port{words[1], *dtype, {}, slot};
-    JobPort place{slot, parse_integer(words[5], 0, max_window_bytes), *dtype};
+    JobPort place{slot, parse_integer(words[5], 0, max_port_end_bytes), *dtype};
     const Words extents = split_at(words[3], "x");
-    require(!extents.empty() && std::ssize(extents) <= ir::max_rank,
-            "a port has 1 to {} dimensions, not {}", ir::max_rank, extents.size());
+    require(!extents.empty() && std::ssize(extents) <= max_rank,
+            "a port has 1 to {} dimensions, not {}", max_rank, extents.size());
     for (const std::string& word : extents) {
-      const std::int64_t extent = parse_integer(word, 1, max_window_bytes);
+      const std::int64_t extent = parse_integer(word, 1, max_port_end_bytes);
       port.shape.push_back({"", extent, extent});
       place.shape.push_back(extent);
     }
-    require(size_bytes(place) <= max_window_bytes - place.address,
-            "the port ends past the limit of {} bytes", max_window_bytes);
+    require(size_bytes(place) <= max_port_end_bytes - place.address,
+            "the port ends past the limit of {} bytes", max_port_end_bytes);
     data_bytes_ = std::max(data_bytes_, place.address + size_bytes(place));
     ports.push_back(std::move(port));
     places.push_back(std::move(place));

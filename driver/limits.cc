@@ -1,7 +1,6 @@
 #include "driver/limits.h"
 
 #include <algorithm>
-#include <limits>
 #include <utility>
 
 #include "base/arithmetic.h"
@@ -10,10 +9,8 @@
 namespace ferrule::driver {
 
 std::int64_t window_size_for(std::int64_t size_bytes) {
-  constexpr std::int64_t largest = std::numeric_limits<std::uint32_t>::max() /
-                                   isa::window_alignment_bytes * isa::window_alignment_bytes;
-  require(size_bytes >= 0 && size_bytes <= largest,
-          "the accelerator addresses at most {} bytes of memory, not {}", largest, size_bytes);
+  require(size_bytes >= 0 && size_bytes <= max_window_bytes,
+          "the accelerator addresses at most {} bytes of memory, not {}", max_window_bytes, size_bytes);
   return round_up(std::max<std::int64_t>(size_bytes, 1), isa::window_alignment_bytes);
 }
 

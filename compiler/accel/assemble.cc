@@ -75,10 +75,9 @@ Assembly assemble(std::span<const Network> networks, const isa::Hardware& hardwa
   }
   arena.begin = round_up(std::ssize(image) + program_bytes, isa::window_alignment_bytes);
   assembly.window_bytes = round_up(arena.end(), isa::window_alignment_bytes);
-  constexpr std::int64_t limit_bytes = largest(isa::transfer_fields, "memory.address");
-  require(assembly.window_bytes <= limit_bytes,
+  require(assembly.window_bytes <= max_window_bytes,
           "the model needs {} bytes of accelerator memory, past the limit of {}; use --target cpu",
-          assembly.window_bytes, limit_bytes);
+          assembly.window_bytes, max_window_bytes);
 
   for (std::size_t i = 0; i < networks.size(); ++i) {
     const Storage& storage = plans[i].storage;

@@ -43,8 +43,7 @@ const Dim& Type::dim(std::int64_t axis) const {
 }
 
 void check(const Type& type) {
-  require(type.rank() <= max_rank, "a tensor has at most {} dimensions, not {}", max_rank,
-          type.rank());
+  check_rank(type.shape.size());
   std::int64_t bytes = size_bytes(type.dtype);
   for (const Dim& dim : type.shape) {
     const Range range = dim.range();

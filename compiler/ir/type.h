@@ -16,7 +16,6 @@ namespace ferrule::ir {
 
 using Shape = std::vector<Dim>;
 
-inline constexpr std::int64_t max_rank = 32;
 /// Keeps arithmetic on sizes and strides far from overflow. A symbolic dimension counts as its
 /// least value, and an empty one as 1, since the other axes still have strides.
 inline constexpr std::int64_t max_tensor_bytes = std::int64_t{1} << 40;

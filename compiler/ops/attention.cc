@@ -65,15 +65,15 @@ Attention attention(Builder& b, Value queries, Value keys, Value values,
   const Array scores = options.scale
                            ? products * *options.scale
                            : products / Array(b, queries.dim(-1), dtype).apply(ir::Function::sqrt);
-  const Array masked = apply_masks(b, scores, options);
   const Array capped = options.softcap > 0
-                           ? (masked / options.softcap).apply(ir::Function::tanh) * options.softcap
-                           : masked;
-  const Array weights = weigh(b, capped.as(options.softmax_dtype.value_or(dtype))).as(dtype);
+                           ? (scores / options.softcap).apply(ir::Function::tanh) * options.softcap
+                           : scores;
+  const Array masked = apply_masks(b, capped, options);
+  const Array weights = weigh(b, masked.as(options.softmax_dtype.value_or(dtype))).as(dtype);
   const Value result = multiply_heads(b, weights, cast(b, values, dtype));
 
   const auto narrowed = [&](Value x) { return cast(b, x, queries.dtype()); };
-  return {narrowed(scores), narrowed(masked), narrowed(capped), narrowed(weights),
+  return {narrowed(scores), narrowed(masked), narrowed(weights),
           narrowed(result)};
 }
 

@@ -16,13 +16,13 @@ struct AttentionOptions {
   std::optional<ir::Dim> causal_offset;
 
   std::optional<double> scale;  ///< Otherwise 1 / sqrt(features).
-  double softcap = 0;           ///< If positive, scores become softcap * tanh(score / softcap).
+  double softcap = 0;           ///< If positive, softcap * tanh(score / softcap) is what is masked.
   std::optional<DType> softmax_dtype;
 };
 
 /// The stages, in order. All but the result are [..., heads, queries, keys].
 struct Attention {
-  Value scores, masked, capped, weights, result;
+  Value scores, masked, weights, result;
 };
 
 /// Keys and values may have fewer heads than queries, and each then serves a run of them. A query

@@ -151,7 +151,7 @@ def test_overloads_of_a_function_are_told_apart(server, save):
     ("count", "body", "cause"),
     [
         (1, "y = local.F0(x)", "the function 'local.F0' calls itself"),
-        (40, "t = local.F{0}(x) y = local.F{0}(t)", "expand to more than 1000000 nodes"),
+        (40, "t = local.F{0}(x) y = local.F{0}(t)", "expand to more than 300000 nodes"),
         (5000, "y = local.F{0}(x)", "nest more than 100 deep"),
     ],
 )
@@ -189,7 +189,7 @@ def test_a_file_of_too_many_nodes_is_refused(server, save, place):
         model.graph.node[0].attribute.add().g.MergeFrom(graph)
     else:
         model.functions.add().node.extend(graph.node)
-    assert "has more than 1000000 nodes" in refusal(server, save(model))
+    assert "has more than 300000 nodes" in refusal(server, save(model))
 
 
 def test_functions_that_multiply_a_long_attribute_are_refused(server, save):

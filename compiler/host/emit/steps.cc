@@ -136,7 +136,7 @@ class StepWriter {
   }
 
   void allocate_outputs() {
-    Value* shape = b_.local_array(b_.getInt64Ty(), ir::max_rank);
+    Value* shape = b_.local_array(b_.getInt64Ty(), max_rank);
     for (std::int32_t i = 0; const ir::Type& type : step_.outputs) {
       Value* overflow = b_.getFalse();
       for (std::int64_t axis = 0; axis < type.rank(); ++axis) {

@@ -136,6 +136,7 @@ class LinkFolder {
   }
 
  private:
+  DeferredSignals deferred_;  ///< So that Ctrl-C doesn't leave the folder behind.
   std::string path_;
 };
 

@@ -61,11 +61,14 @@ Value attention(Builder& b, Call& call) {
     options.softmax_dtype = to_dtype(*code);
   }
 
-  const auto [scores, masked, capped, weights, result] =
+  const auto [scores, masked, weights, result] =
       ops::attention(b, queries, keys, values, options);
-  const std::array stages = {scores, masked, capped, weights};
+  const std::array stages = {scores, masked, masked, weights};
   const std::int64_t stage = call.integer("qk_matmul_output_mode", 0);
   require(stage >= 0 && stage < std::ssize(stages), "qk_matmul_output_mode can't be {}", stage);
+  // After 1.21, ONNX moved the cap ahead of the mask, which it undid, and renumbered these two.
+  require(options.softcap <= 0 || stage == 0 || stage == 3,
+          "with a softcap, ONNX's releases disagree on what qk_matmul_output_mode {} gives", stage);
   call.set_output(3, stages.at(stage));
   return call.input(0).rank() == 3 ? ops::join_heads(b, result) : result;
 }

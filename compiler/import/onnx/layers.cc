@@ -2,11 +2,9 @@
 #include "compiler/ops/layers.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "compiler/import/onnx/operators.h"
 #include "compiler/import/onnx/windows.h"
-#include "compiler/ir/interpret.h"
 #include "compiler/ops/array.h"
 #include "compiler/ops/determinant.h"
 #include "compiler/ops/einsum.h"
@@ -22,38 +20,9 @@ namespace {
 constexpr auto in_training =
     "it was exported for training; call the model's eval() before exporting";
 
-template <typename Float>
-void require_finite_weights(const Tensor& tensor, const std::string& name) {
-  const Tensor numbers = ir::convert(dtype_of<Float>(), tensor);
-  const std::span elements = numbers.elements<Float>();
-  const auto bad = std::ranges::find_if_not(elements, [](Float x) { return std::isfinite(x); });
-  if (bad == elements.end()) return;
-  fail("element {} of the weights '{}' is {}; export a checkpoint whose weights are all finite",
-       bad - elements.begin(), name, *bad);
-}
-
-/// Refuses weights, as stored or as rearranged by the exporter, that hold NaN or an infinity.
-Value finite(Value weights) {
-  Value source = weights;
-  if (ir::is<ir::Transpose>(source) || ir::is<ir::Reshape>(source) || ir::is<ir::Cast>(source))
-    source = source.input(0);
-  const Tensor* tensor = ir::constant_of(source);
-  if (!tensor || !is_float(tensor->dtype())) return weights;
-  if (tensor->dtype() == DType::float64) {
-    require_finite_weights<double>(*tensor, source.location());
-  } else {
-    require_finite_weights<float>(*tensor, source.location());
-  }
-  return weights;
-}
-
-std::optional<Value> finite(std::optional<Value> weights) {
-  return weights ? finite(*weights) : weights;
-}
-
 Value conv(Builder& b, Call& call) {
-  const Value weights = finite(call.input(1));
-  return ops::conv(b, call.input(0), weights, finite(call.optional_input(2)),
+  const Value weights = call.input(1);
+  return ops::conv(b, call.input(0), weights, call.optional_input(2),
                    window_options(call, kernel_shape(call, weights)), call.integer("group", 1));
 }
 
@@ -65,7 +34,7 @@ std::vector<ir::Window> explicit_windows(ops::WindowOptions options) {
 
 Value conv_transpose(Builder& b, Call& call) {
   const Value x = call.input(0);
-  const Value weights = finite(call.input(1));
+  const Value weights = call.input(1);
   const ops::WindowOptions options = window_options(call, kernel_shape(call, weights));
   std::vector<ir::Window> windows = explicit_windows(options);
   const std::int64_t rank = std::ssize(windows);
@@ -89,7 +58,7 @@ Value conv_transpose(Builder& b, Call& call) {
     window.pad_after = total - window.pad_before;
     extra[k] = (total - excess + extra[k]).value();
   }
-  return ops::conv_transpose(b, x, weights, finite(call.optional_input(2)), std::move(windows),
+  return ops::conv_transpose(b, x, weights, call.optional_input(2), std::move(windows),
                              call.integer("group", 1), std::move(extra));
 }
 
@@ -193,7 +162,7 @@ Value batch_normalization(Builder& b, Call& call) {
   call.ignore("momentum");
   return ops::batch_norm(
       b, call.input(0),
-      {finite(call.input(1)), finite(call.input(2)), finite(call.input(3)), finite(call.input(4))},
+      {call.input(1), call.input(2), call.input(3), call.input(4)},
       call.number("epsilon", 1e-5F));
 }
 
@@ -211,16 +180,16 @@ Value dropout(Builder& b, Call& call) {
 
 Value gemm(Builder& b, Call& call) {
   const auto matrix = [&](std::size_t position, const std::string& is_transposed) {
-    const Value x = finite(call.input(position));
+    const Value x = call.input(position);
     return call.flag(is_transposed) ? b.add(ir::Transpose{{1, 0}}, x) : x;
   };
   const Value left = matrix(0, "transA");
-  return ops::gemm(b, left, matrix(1, "transB"), finite(call.optional_input(2)),
+  return ops::gemm(b, left, matrix(1, "transB"), call.optional_input(2),
                    call.number("alpha", 1), call.number("beta", 1));
 }
 
 Value matmul(Builder& b, Call& call) {
-  return ops::matmul(b, finite(call.input(0)), finite(call.input(1)));
+  return ops::matmul(b, call.input(0), call.input(1));
 }
 
 Value einsum(Builder& b, Call& call) {

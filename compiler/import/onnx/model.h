@@ -11,12 +11,13 @@
 #include <variant>
 #include <vector>
 
+#include "compiler/ir/graph.h"
 #include "runtime/tensor.h"
 
 namespace ferrule::onnx {
 
-/// In a file, and once its functions are inlined.
-inline constexpr std::int64_t max_nodes = 1'000'000;
+/// The IR's limit holds for a file too, and for what its functions expand to.
+using ir::max_nodes;
 
 struct Graph;
 using Subgraph = std::shared_ptr<const Graph>;
