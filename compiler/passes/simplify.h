@@ -6,8 +6,8 @@ namespace ferrule::passes {
 
 /// The canonical form that the quantizer and the back ends expect, with the same inputs and
 /// outputs:
-/// - Nothing is unused, and what depends on constants alone is a `Constant`, unless `ops::fold`
-///   finds it too large.
+/// - Nothing is unused, and what depends on constants alone is a `Constant`, unless that would take
+///   time or memory out of all proportion to the graph.
 /// - Arithmetic with a per-channel constant after a float `Conv` or `MatMul`, batch normalisation
 ///   included, is in its weights and bias. This alone can change how floats round.
 /// - A float `MatMul` by a constant matrix has a bias.

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "compiler/ir/rewrite.h"
+
 namespace ferrule {
 namespace {
 

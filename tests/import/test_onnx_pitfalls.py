@@ -133,3 +133,14 @@ def test_a_convs_bias_does_not_broadcast(server, save):
     ones = {"w": np.ones((4, 4, 1, 1), np.float32), "bias": np.ones(1, np.float32)}
     with pytest.raises(RefusedError, match=r"expected a bias of float32\[4\]"):
         server.graph(save("g (float[1,4,4,4] x) => (y) { y = Conv(x, w, bias) }", **ones))
+
+
+def test_a_softcap_leaves_masked_keys_masked(server, save):
+    """ONNX 1.21 caps the masked scores, which later releases correct."""
+    q, k, v = torch.randn(3, 1, 2, 4, 8, generator=torch.Generator().manual_seed(0))
+    mask = torch.full((4, 4), -torch.inf).triu(1)
+    text = """g (float[1,2,4,8] q, float[1,2,4,8] k, float[1,2,4,8] v, float[4,4] mask) => (y) {
+        y = Attention<softcap = 2.0, scale = 1.0>(q, k, v, mask) }"""
+    expected = (2 * torch.tanh(q @ k.mT / 2) + mask).softmax(-1) @ v
+    found = server.run(save(text, opset=23), *(x.numpy() for x in (q, k, v, mask)))
+    assert_match(found, [expected.numpy()], rtol=1e-4, atol=1e-6)
