@@ -26,12 +26,7 @@ using File = std::unique_ptr<std::FILE, CloseFile>;
 
 template <typename Container>
 Container read_all(const fs::path& path, std::int64_t max_bytes) {
-  std::error_code error;
-  const std::uintmax_t size = fs::file_size(path, error);
-  require(!error, "cannot read {}: {}", path.string(), error.message());
-  require(std::cmp_less_equal(size, max_bytes),
-          "{} has {} bytes, past the limit of {} for a file of its kind", path.string(), size,
-          max_bytes);
+  const std::size_t size = checked_file_size(path, max_bytes);
   const File file(std::fopen(path.c_str(), "rbe"));
   if (!file) fail_to("read", path);
   Container contents(size, {});
@@ -41,6 +36,16 @@ Container read_all(const fs::path& path, std::int64_t max_bytes) {
 }
 
 }  // namespace
+
+std::size_t checked_file_size(const fs::path& path, std::int64_t max_bytes) {
+  std::error_code error;
+  const std::uintmax_t size = fs::file_size(path, error);
+  require(!error, "cannot read {}: {}", path.string(), error.message());
+  require(std::cmp_less_equal(size, max_bytes),
+          "{} has {} bytes, past the limit of {} for a file of its kind", path.string(), size,
+          max_bytes);
+  return static_cast<std::size_t>(size);
+}
 
 Bytes read_file(const fs::path& path, std::int64_t max_bytes) {
   return read_all<Bytes>(path, max_bytes);

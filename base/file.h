@@ -18,7 +18,10 @@ using Bytes = std::vector<std::byte>;
 /// For any kind of file that states no limit of its own.
 inline constexpr std::int64_t default_max_file_bytes = 256 << 20;
 
-/// Refuses what isn't a regular file, and without reading it, one of more than `max_bytes`.
+/// Refuses what isn't a regular file, or has more than `max_bytes`.
+std::size_t checked_file_size(const std::filesystem::path& path, std::int64_t max_bytes);
+
+/// Refuses likewise, before reading anything.
 Bytes read_file(const std::filesystem::path& path, std::int64_t max_bytes = default_max_file_bytes);
 
 /// Likewise. Drops UTF-8's byte-order mark, and refuses a file that has UTF-16's.

@@ -19,8 +19,6 @@ namespace {
 /// As in PNG, the first byte and the line ending show a transfer that took the file for text.
 constexpr std::array<char, 8> magic = {'\x89', 'F', 'R', 'L', '\r', '\n', '\x1a', '\n'};
 
-constexpr std::uint64_t max_bundle_bytes = (1U << 31) - 1;
-
 using Digest = std::array<unsigned char, SHA256_DIGEST_LENGTH>;
 
 /// The same in every version, so that any reader can tell a newer file from a damaged one.
@@ -77,8 +75,6 @@ void check_version(std::string_view name, std::string_view what, std::int64_t fo
 
 Bundle parse(std::span<const std::byte> file, std::string_view name) {
   const Header header = read_header(file, name);
-  require(header.file_bytes <= max_bundle_bytes, "{} has {} bytes, and a bundle at most {}", name,
-          header.file_bytes, max_bundle_bytes);
   require(header.digest == digest_of(file),
           "{} is damaged: its checksum doesn't match; copy or compile it again", name);
   check_version(name, "format", header.format_version, bundle_format_version);
@@ -109,12 +105,13 @@ Bytes serialize_bundle(const Bundle& bundle) {
 }
 
 Bundle parse_bundle(std::span<const std::byte> file) {
+  require(std::ssize(file) <= max_bundle_bytes, "the data is too large to be a bundle");
   const bool aligned = reinterpret_cast<std::uintptr_t>(file.data()) % sizeof(std::int64_t) == 0;
   return aligned ? parse(file, "the data") : parse(Bytes(file.begin(), file.end()), "the data");
 }
 
 Bundle load_bundle(const std::filesystem::path& path) {
-  return parse(MappedFile(path).bytes(), path.string());
+  return parse(MappedFile(path, max_bundle_bytes).bytes(), path.string());
 }
 
 void save_bundle(const std::filesystem::path& path, const Bundle& bundle) {

@@ -14,6 +14,9 @@ namespace ferrule {
 /// Changes when older readers couldn't run a file rightly: with its schema, or with host_abi.h.
 inline constexpr std::uint32_t bundle_format_version = 1;
 
+/// A FlatBuffer's offsets have 31 bits.
+inline constexpr std::int64_t max_bundle_bytes = (std::int64_t{1} << 31) - 1;
+
 /// Equal bundles give equal bytes.
 Bytes serialize_bundle(const Bundle& bundle);
 

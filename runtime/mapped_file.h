@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <span>
 
@@ -11,8 +12,8 @@ namespace ferrule {
 /// `write_file` does, is safe.
 class MappedFile {
  public:
-  /// Refuses what isn't a regular file.
-  explicit MappedFile(const std::filesystem::path& path);
+  /// Refuses what `read_file` would. `max_bytes` fits in the address space.
+  MappedFile(const std::filesystem::path& path, std::int64_t max_bytes);
   MappedFile(const MappedFile&) = delete;
   MappedFile& operator=(const MappedFile&) = delete;
   ~MappedFile();

@@ -1,0 +1,111 @@
+"""Input past a limit of docs/limits.md is refused by name, under a cap of 2 GB on memory."""
+
+import resource
+import subprocess
+import zipfile
+
+import numpy as np
+import pytest
+from onnx import helper
+
+from tests.cli import models
+
+CAP_BYTES = 2 * 10**9
+CPU = "--target", "cpu"
+
+
+@pytest.fixture
+def capped(build_dir, tmp_path):
+    def run(*args, status=2):
+        result = subprocess.run(
+            [build_dir / "bin/ferrule", *args],
+            cwd=tmp_path,
+            capture_output=True,
+            text=True,
+            check=False,
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (CAP_BYTES, CAP_BYTES)),
+        )
+        assert result.returncode == status, result.stderr
+        return result.stderr
+
+    return run
+
+
+@pytest.fixture
+def compiling(capped):
+    return lambda model, **options: capped("compile", model, "-o", "m.frl", *CPU, **options)
+
+
+def chain(path, operators):
+    nodes = [helper.make_node(op, [f"t{i}"], [f"t{i + 1}"]) for i, op in enumerate(operators)]
+    return models.save(path, nodes, {"t0": [4]}, {f"t{len(nodes)}": [4]})
+
+
+@pytest.mark.parametrize(
+    ("name", "option", "message"),
+    [
+        ("huge.onnx", None, "2 GiB"),
+        ("huge.ir", None, "limit of 1073741824"),
+        ("huge.asm", None, "limit of 16777216"),
+        ("huge.toml", "--target", "limit of 16384"),
+        ("huge.txt", "--labels", "past the limit"),
+        ("huge.json", "--ranges", "past the limit"),
+    ],
+)
+def test_a_huge_file(capped, tiny, tmp_path, name, option, message):
+    with (tmp_path / name).open("wb") as sparse:
+        sparse.truncate(5 << 30)
+    words = (tiny.model, option, name) if option else (name,)
+    error = capped("compile", *words, "-o", "m.frl")
+    assert name in error
+    assert message in error
+
+
+def test_a_huge_bundle_or_bitstream(capped, tmp_path):
+    with (tmp_path / "huge").open("wb") as sparse:
+        sparse.truncate(5 << 30)
+    assert "past the limit" in capped("inspect", "huge")
+    assert "past the limit" in capped("program", "huge")
+
+
+def test_an_archive_that_inflates(compiling, tmp_path):
+    with zipfile.ZipFile(tmp_path / "m.pt2", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr("m/archive_format", "pt2")
+        archive.writestr("m/models/model.json", bytes((256 << 20) + 1))
+    assert "268435456" in compiling("m.pt2")
+
+
+@pytest.mark.parametrize(
+    ("shape", "message"),
+    [([1] * 33, "at most 32 dimensions"), ([2**20, 2**20], "too large"), ([2**62] * 3, "too large")],
+)
+def test_a_tensor(compiling, tmp_path, shape, message):
+    assert message in compiling(models.identity(tmp_path / "m.onnx", shape))
+
+
+def test_an_array_of_too_high_a_rank(capped, tiny, npy):
+    assert "at most 32 dimensions" in capped("run", tiny.float, "--input", npy(np.ones([1] * 33)))
+
+
+def test_a_result_within_the_limits_but_past_the_memory(capped, compiling, npy, tmp_path):
+    nodes = [helper.make_node("Expand", ["x", "shape"], ["y"])]
+    shape = {"shape": np.array([2**32])}
+    compiling(models.save(tmp_path / "m.onnx", nodes, {"x": [1]}, {"y": [2**32]}, shape), status=0)
+    assert "enough memory" in capped("run", "m.frl", "--input", npy(np.ones(1, "f4")))
+
+
+def test_too_many_nodes(compiling, tmp_path):
+    assert "300000 nodes" in compiling(chain(tmp_path / "m.onnx", ["Neg"] * 300_001))
+
+
+def test_deep_nesting(compiling, tmp_path):
+    size = "(" * 100_000 + "1" + ")" * 100_000
+    (tmp_path / "m.ir").write_text(f'ferrule_ir 1\n%x = input {{label="x", type=int8[{size}]}}')
+    assert "nest" in compiling("m.ir")
+
+
+@pytest.mark.slow
+def test_a_chain_of_100_000_nodes_compiles_and_runs(capped, compiling, npy, tmp_path):
+    compiling(chain(tmp_path / "m.onnx", ["Neg", "Abs"] * 50_000), status=0)
+    capped("run", "m.frl", "--input", npy(np.float32([1, -2, 3, -4])), "--output", ".", status=0)
+    np.testing.assert_array_equal(np.load(tmp_path / "output_0.npy"), [1, 2, 3, 4])
