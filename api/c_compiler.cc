@@ -1,5 +1,8 @@
 // The C API's compiler, which only libferrule holds.
+#include <algorithm>
 #include <cmath>
+#include <cstddef>
+#include <cstring>
 #include <string>
 #include <vector>
 
@@ -14,6 +17,28 @@ namespace ferrule {
 namespace {
 
 constexpr const char* default_target = "pynq-z2";
+
+// The sizes of the structs that may grow, as first released.
+constexpr std::size_t first_options_bytes =
+    offsetof(ferrule_compile_options, context) + sizeof(void*);
+constexpr std::size_t first_graph_bytes = offsetof(ferrule_graph, output_count) + sizeof(size_t);
+
+/// A caller's struct, from whichever release's header, as this release declares it.
+template <typename Struct>
+Struct in_this_release(const Struct* given, std::size_t first_bytes, std::string_view name) {
+  Struct own{};
+  if (given == nullptr) return own;
+  const std::size_t size = given->struct_size == 0 ? first_bytes : given->struct_size;
+  constexpr std::size_t max_struct_bytes = 4096;
+  require(size >= first_bytes && size <= max_struct_bytes,
+          "'{}' has a struct_size of {}; set it to the struct's sizeof", name, size);
+  const std::size_t known = std::min(size, sizeof own);
+  const auto* bytes = reinterpret_cast<const unsigned char*>(given);
+  require(std::all_of(bytes + known, bytes + size, [](unsigned char byte) { return byte == 0; }),
+          "'{}' sets a member that this release of Ferrule lacks; install a later one", name);
+  std::memcpy(&own, given, known);
+  return own;
+}
 
 void require_consent(bool answer, std::string_view callback) {
   require(answer, "the {} callback stopped the compilation", callback);
@@ -125,7 +150,7 @@ ferrule_status ferrule_compile(const char* path, const ferrule_compile_options* 
   using namespace ferrule;
   return guarded(error, [&] {
     *non_null(bundle, "bundle") = nullptr;
-    const ferrule_compile_options given = options != nullptr ? *options : ferrule_compile_options{};
+    const auto given = in_this_release(options, first_options_bytes, "options");
     *bundle = make_handle(compile(non_null(path, "path"), options_of(given)));
   });
 }
@@ -136,9 +161,10 @@ ferrule_status ferrule_compile_graph(const ferrule_graph* graph,
   using namespace ferrule;
   return guarded(error, [&] {
     *non_null(bundle, "bundle") = nullptr;
-    const ferrule_compile_options given = options != nullptr ? *options : ferrule_compile_options{};
+    const auto given = in_this_release(options, first_options_bytes, "options");
     CompileOptions all = options_of(given);
-    const onnx::Model model = model_of(*non_null(graph, "graph"), all.inputs);
+    const onnx::Model model =
+        model_of(in_this_release(non_null(graph, "graph"), first_graph_bytes, "graph"), all.inputs);
     *bundle = make_handle(compile(model, all));
   });
 }

@@ -6,7 +6,9 @@
 #include <initializer_list>
 #include <limits>
 #include <map>
+#include <optional>
 #include <string>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -15,7 +17,8 @@
 namespace ferrule {
 inline namespace v1 {
 
-/// As `ferrule_compile_options`, with an empty member for its default.
+/// Some of `ferrule_compile_options`, with an empty member for its default. Later releases may add
+/// members at the end.
 struct CompileOptions {
   std::string target;
   std::vector<std::string> hosts;
@@ -112,9 +115,9 @@ class Graph {
       for (const auto& [name, value] : graph.constants_)
         constants_.push_back({name.c_str(), value.view()});
       for (const Node& node : graph.nodes_) add(node);
-      view = {graph.opset_,      inputs_.data(),       inputs_.size(),
-              constants_.data(), constants_.size(),    nodes_.data(),
-              nodes_.size(),     list(graph.outputs_), graph.outputs_.size()};
+      view = {sizeof view,          graph.opset_,         inputs_.data(), inputs_.size(),
+              constants_.data(),    constants_.size(),    nodes_.data(),  nodes_.size(),
+              list(graph.outputs_), graph.outputs_.size()};
     }
 
     ferrule_graph view{};
@@ -186,6 +189,7 @@ Bundle compile_with(Function function, Model model, const CompileOptions& option
   Calibration calibration{options.calibration};
 
   ferrule_compile_options given{};
+  given.struct_size = sizeof given;
   given.target = options.target.empty() ? nullptr : options.target.c_str();
   given.hosts = hosts.data();
   given.host_count = hosts.size();

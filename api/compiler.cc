@@ -94,7 +94,11 @@ std::vector<ferrule_fixed_input> views_of(const FixedInputs& inputs) {
   for (const auto& [name, shape] : inputs.shapes) {
     views.push_back({name.c_str(), {.rank = shape.size(), .shape = shape.data()}});
   }
-  for (const auto& [name, value] : inputs.bindings) views.push_back({name.c_str(), view_of(value)});
+  for (const auto& [name, value] : inputs.bindings) {
+    views.push_back({name.c_str(), view_of(value)});
+    // Null data would fix the shape alone.
+    if (value.size() == 0) views.back().value.data = &value;
+  }
   return views;
 }
 
@@ -103,7 +107,7 @@ Handle compile_in(const Module& library, Context& context) {
   const std::vector<const char*> hosts = c_strings(request.hosts);
   const std::vector<const char*> float_layers = c_strings(request.float_layers);
   const std::vector<ferrule_fixed_input> fixed = views_of(request.fixed_inputs);
-  std::vector<ferrule_dimension_range> dimensions;
+  std::vector<ferrule_dimension> dimensions;
   dimensions.reserve(request.fixed_inputs.dimensions.size());
   for (const auto& [name, min, max] : request.fixed_inputs.dimensions) {
     dimensions.push_back({name.c_str(), min, max});
@@ -118,6 +122,7 @@ Handle compile_in(const Module& library, Context& context) {
                 file.size());
   }
   const ferrule_compile_options options{
+      .struct_size = sizeof(ferrule_compile_options),
       .target = unless_empty(request.target),
       .hosts = hosts.data(),
       .host_count = hosts.size(),

@@ -3,6 +3,9 @@
 // A function that can fail gives a status. On failure it also sets *error, unless `error` is null,
 // and the caller frees that. Of the others, only *_free accept null. A bundle may be shared between
 // threads; a session serves one thread at a time.
+//
+// Later releases only add to this: functions, statuses, element types, and members at the end of a
+// struct that starts with `struct_size`. Every other struct keeps its layout.
 #pragma once
 
 #include <stdbool.h>
@@ -20,12 +23,13 @@ FERRULE_API const char* ferrule_version(void);
 
 // Errors
 
-/// The values are the command line's exit statuses.
-typedef enum ferrule_status {
+/// The values are the command line's exit statuses. Any but FERRULE_OK is a failure.
+typedef int ferrule_status;
+enum {
   FERRULE_OK = 0,
   FERRULE_BAD_INPUT = 2,
   FERRULE_DEVICE_FAULT = 3,
-} ferrule_status;
+};
 
 typedef struct ferrule_error ferrule_error;
 
@@ -63,7 +67,8 @@ typedef struct ferrule_tensor {
   const void* data;
 } ferrule_tensor;
 
-/// The sizes that a dimension may have. A static one has `min` equal to `max`.
+/// The sizes that a dimension may have. A static one has `min` equal to `max`, and one without an
+/// upper bound has INT64_MAX.
 typedef struct ferrule_dimension {
   const char* name;
   int64_t min;
@@ -122,7 +127,7 @@ FERRULE_API ferrule_status ferrule_session_open(const ferrule_bundle* bundle, co
 FERRULE_API void ferrule_session_free(ferrule_session* session);
 
 /// One inference. *outputs gets a tensor for each of the model's outputs, valid until the session
-/// next runs or is freed. Repeated runs at one shape allocate nothing.
+/// next runs or is freed. On "sim", repeated runs at one shape allocate nothing.
 FERRULE_API ferrule_status ferrule_session_run(ferrule_session* session,
                                                const ferrule_tensor* inputs, size_t input_count,
                                                const ferrule_tensor** outputs,
@@ -145,18 +150,12 @@ typedef struct ferrule_calibration {
   bool (*read)(void* context, int64_t sample, ferrule_tensor* inputs);
 } ferrule_calibration;
 
-/// Fixes the shape of the input called `name`, and its value too unless `value.data` is null.
+/// Fixes the shape of the input called `name`, and its value too unless `value.data` is null. So a
+/// value without elements needs some pointer too.
 typedef struct ferrule_fixed_input {
   const char* name;
   ferrule_tensor value;
 } ferrule_fixed_input;
-
-/// The sizes that an open dimension may take. `max` is INT64_MAX for no upper bound.
-typedef struct ferrule_dimension_range {
-  const char* name;
-  int64_t min;
-  int64_t max;
-} ferrule_dimension_range;
 
 /// What a model expects of a pixel `p`: (p / 255 - mean) / std.
 typedef struct ferrule_camera {
@@ -167,6 +166,8 @@ typedef struct ferrule_camera {
 
 /// Zero in any member asks for its default.
 typedef struct ferrule_compile_options {
+  size_t struct_size;  ///< Its sizeof. Zero stands for the size in the first release.
+
   const char* target;  ///< A preset or a TOML file; "pynq-z2" by default.
 
   const char* const* hosts;  ///< CPUs to generate code for; "native" and the board's by default.
@@ -175,7 +176,7 @@ typedef struct ferrule_compile_options {
   const ferrule_fixed_input* fixed_inputs;
   size_t fixed_input_count;
 
-  const ferrule_dimension_range* dimensions;
+  const ferrule_dimension* dimensions;  ///< The ranges of open dimensions, by name.
   size_t dimension_count;
 
   const ferrule_calibration* calibration;  ///< Without it or `ranges`, a float model stays float.
@@ -225,6 +226,7 @@ typedef struct ferrule_node {
 } ferrule_node;
 
 typedef struct ferrule_graph {
+  size_t struct_size;  ///< As in `ferrule_compile_options`.
   int64_t opset;
   const ferrule_port* inputs;
   size_t input_count;

@@ -27,7 +27,8 @@ int main(int argc, char** argv) {
 
   const ferrule_fixed_input batch_of_one = {"image", {.rank = 4, .shape = shape}};
   const ferrule_calibration calibration = {open_samples, read_sample};
-  const ferrule_compile_options options = {.fixed_inputs = &batch_of_one,
+  const ferrule_compile_options options = {.struct_size = sizeof options,
+                                           .fixed_inputs = &batch_of_one,
                                            .fixed_input_count = 1,
                                            .calibration = &calibration,
                                            .context = &image};

@@ -77,6 +77,24 @@ TEST(CppApi, ANodeMayHaveSeveralOutputsAndText) {
   EXPECT_THROW(outputs[0].values<float>(), ferrule::Error);
 }
 
+TEST(CppApi, OptionsFromALaterHeaderServeUnlessTheyAskForMore) {
+  struct {
+    ferrule_compile_options known;
+    std::int64_t later;
+  } options{};
+  const auto compile = [&] {
+    ferrule_bundle* bundle = nullptr;
+    ferrule::detail::call(ferrule_compile, "absent.onnx", &options.known, &bundle);
+  };
+  options.known.struct_size = sizeof options;
+  options.known.target = "zedboard";
+  EXPECT_THAT(compile, ThrowsMessage<ferrule::Error>(HasSubstr("zedboard")));
+  options.later = 1;
+  EXPECT_THAT(compile, ThrowsMessage<ferrule::Error>(HasSubstr("install a later one")));
+  options.known.struct_size = 8;
+  EXPECT_THAT(compile, ThrowsMessage<ferrule::Error>(HasSubstr("struct_size of 8")));
+}
+
 TEST(CppApi, MistakesAreExceptionsThatNameTheirCause) {
   const auto says = [](const char* words) {
     return ThrowsMessage<ferrule::Error>(HasSubstr(words));

@@ -70,6 +70,13 @@ def test_shape_and_bind(ferrule, for_cpu, outputs_of, tmp_path, npy):
     np.testing.assert_array_equal(outputs_of(bundle, npy(a)), [a - b, a * b])
 
 
+def test_an_empty_array_can_be_bound(for_cpu, outputs_of, tmp_path, npy):
+    nodes = [helper.make_node("Concat", ["past", "x"], ["y"], axis=0)]
+    model = models.save(tmp_path / "m.onnx", nodes, {"past": ["n"], "x": [2]}, {"y": ["m"]})
+    bundle = for_cpu(model, "--bind", f"past={npy(np.zeros(0, 'f4'))}")
+    assert outputs_of(bundle, npy(np.float32([3, 4])))[0].tolist() == [3, 4]
+
+
 @pytest.fixture
 def compile_fails(refused, tmp_path):
     """Checks a refusal, and that it leaves an earlier bundle and nothing else."""
