@@ -2,18 +2,21 @@ find_package(nlohmann_json REQUIRED)
 
 # For the command line and other faces within the project.
 ferrule_library(api
-  SOURCES board.cc c_types.cc devices.cc figures.cc json.cc labels.cc layer_profile.cc measure.cc
+  SOURCES board.cc c_types.cc devices.cc figures.cc json.cc layer_profile.cc measure.cc
           module.cc report.cc scores.cc served_board.cc table.cc text.cc timeline.cc
   PUBLIC ferrule_bundle_file
   PRIVATE ferrule_functional ferrule_rpc_client ferrule_virtual_kernel nlohmann_json::nlohmann_json
           ${CMAKE_DL_LIBS})
 if(NOT FERRULE_BOARD)
   target_sources(ferrule_api PRIVATE
-    compare.cc compiler.cc csv.cc evaluate.cc findings.cc html.cc in_order.cc layer_errors.cc
-    markup.cc recompile.cc thresholds.cc truth.cc)
+    compare.cc compiler.cc csv.cc evaluate.cc findings.cc html.cc in_order.cc labels.cc
+    layer_errors.cc markup.cc recompile.cc text_file.cc thresholds.cc truth.cc)
   target_compile_definitions(ferrule_api PRIVATE
     FERRULE_COMPILER_MODULE="libferrule.so.${PROJECT_VERSION_MAJOR}")
-  target_link_libraries(ferrule_api PRIVATE ferrule_rtl_sim)
+  # For Unicode. libvips needs it too.
+  find_package(PkgConfig REQUIRED)
+  pkg_check_modules(glib REQUIRED IMPORTED_TARGET GLOBAL glib-2.0)
+  target_link_libraries(ferrule_api PRIVATE ferrule_rtl_sim PkgConfig::glib)
 endif()
 
 ferrule_library(selftest SOURCES known_answers.cc selftest.cc PUBLIC ferrule_executor ferrule_linux)

@@ -4,21 +4,26 @@
 #include <utility>
 
 #include "api/text.h"
+#include "api/text_file.h"
 
 namespace ferrule {
 
 std::vector<std::string> split_cells(std::string_view line, char separator) {
   std::vector<std::string> cells(1);
   bool quoted = false;
+  bool blank = true;  // The cell so far.
   for (std::size_t i = 0; i < line.size(); ++i) {
     if (quoted && line.substr(i).starts_with("\"\"")) {
       cells.back() += line[i++];
-    } else if (line[i] == '"' && (quoted || trim(cells.back()).empty())) {
+      blank = false;
+    } else if (line[i] == '"' && (quoted || blank)) {
       quoted = !quoted;
     } else if (line[i] == separator && !quoted) {
       cells.emplace_back();
+      blank = true;
     } else {
       cells.back() += line[i];
+      blank = blank && trim(line.substr(i, 1)).empty();
     }
   }
   for (std::string& cell : cells) cell = std::string(trim(cell));

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <optional>
 #include <span>
@@ -26,6 +27,8 @@ class LabelIndex {
   std::optional<std::int64_t> find(std::string_view name) const;
 
  private:
+  std::multimap<std::string, std::int64_t, std::less<>>
+      exact_;  ///< "a" and "A" may both be classes.
   std::multimap<std::string, std::int64_t> whole_;
   std::multimap<std::string, std::int64_t> first_part_;
 };

@@ -4,7 +4,6 @@
 #include <bit>
 
 #include "base/error.h"
-#include "base/file.h"
 
 namespace ferrule {
 namespace {
@@ -25,15 +24,6 @@ std::size_t sequence_length(std::string_view text) {
 
 bool is_control(std::string_view sequence) {
   return sequence < " " || (sequence >= "\x7f" && sequence <= "\u009f");
-}
-
-bool is_utf8_text(std::string_view text) {
-  while (!text.empty()) {
-    const std::size_t length = sequence_length(text);
-    if (length == 0 || text.front() == '\0') return false;
-    text.remove_prefix(length);
-  }
-  return true;
 }
 
 std::string escape(std::string_view text, bool keep_lines) {
@@ -78,23 +68,6 @@ std::string count_of(std::int64_t count, std::string_view noun) {
 std::string with_commas(std::int64_t number) {
   if (number > -1000 && number < 1000) return std::to_string(number);
   return fmt::format("{},{:03}", with_commas(number / 1000), std::abs(number % 1000));
-}
-
-std::vector<Line> read_lines(const std::filesystem::path& path) {
-  const std::string contents = read_text_file(path);
-  std::string_view rest = contents;
-
-  std::vector<Line> lines;
-  for (std::int64_t number = 1; !rest.empty(); ++number) {
-    const std::string_view line = rest.substr(0, rest.find_first_of("\r\n"));
-    if (!is_utf8_text(line)) {
-      fail("{}, line {}: this isn't UTF-8 text; save the file as UTF-8", path.string(), number);
-    }
-    if (!trim(line).empty()) lines.push_back({number, std::string(line)});
-    rest.remove_prefix(line.size());
-    rest.remove_prefix(rest.starts_with("\r\n") ? 2 : std::min<std::size_t>(1, rest.size()));
-  }
-  return lines;
 }
 
 }  // namespace ferrule

@@ -1,11 +1,9 @@
-// Text that comes from users' files, and text that goes to their terminals.
+// Small pieces of text, and making them safe for a terminal.
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <string>
 #include <string_view>
-#include <vector>
 
 namespace ferrule {
 
@@ -27,14 +25,5 @@ std::string count_of(std::int64_t count, std::string_view noun);
 
 /// Such as "1,814,073,344".
 std::string with_commas(std::int64_t number);
-
-struct Line {
-  std::int64_t number = 0;  ///< From 1.
-  std::string text;
-};
-
-/// The lines that aren't blank, whatever ends them, and without a byte-order mark. Refuses a file
-/// that isn't UTF-8.
-std::vector<Line> read_lines(const std::filesystem::path& path);
 
 }  // namespace ferrule

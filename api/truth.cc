@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <map>
 #include <optional>
 #include <string_view>
@@ -11,6 +10,7 @@
 #include "api/labels.h"
 #include "api/scores.h"
 #include "api/text.h"
+#include "api/text_file.h"
 #include "base/error.h"
 
 namespace ferrule {
@@ -85,10 +85,13 @@ class ClassReader {
  private:
   std::int64_t parse(std::string_view label) const {
     require(!label.empty(), "there is no label; write each line as file,label");
-    std::int64_t index = 0;
-    const auto [end, error] = std::from_chars(label.begin(), label.end(), index);
-    const std::string_view rest(end, label.end());
-    if (error == std::errc{} && (rest.empty() || rest == ".0")) {
+    if (const std::optional<std::int64_t> number = parse_whole_number(label)) {
+      const std::int64_t index = *number;
+      const std::int64_t named = names_.find(label).value_or(index);
+      require(named == index,
+              "'{}' is both an index and the name of class {}; give indices, and compile without "
+              "--labels or with names that aren't numbers",
+              label, named);
       require(index >= 0, "class {} is negative; indices count from 0", index);
       require(!classes_ || index < *classes_,
               "class {} is out of range: the model has {} classes, which count from 0", index,
@@ -113,7 +116,7 @@ class ClassReader {
 
 fs::path normal_path(std::string text) {
   std::ranges::replace(text, '\\', '/');
-  return fs::path(text).lexically_normal();
+  return fs::path(normalised(text)).lexically_normal();
 }
 
 /// Matches rows to files, though either may have more leading folders than the other.
@@ -121,9 +124,10 @@ class FileMatcher {
  public:
   explicit FileMatcher(std::span<const fs::path> files) {
     for (std::size_t i = 0; i < files.size(); ++i) {
-      whole_[files[i]] = i;
-      for (fs::path end = shorter(files[i]); !end.empty(); end = shorter(end))
-        ends_.emplace(end, i);
+      const fs::path file = normal_path(files[i].string());
+      whole_[file] = i;
+      depth_ = std::max(depth_, std::distance(file.begin(), file.end()));
+      for (fs::path end = shorter(file); !end.empty(); end = shorter(end)) ends_.emplace(end, i);
     }
   }
 
@@ -133,7 +137,9 @@ class FileMatcher {
   };
 
   std::optional<Match> find(const fs::path& written) const {
-    for (fs::path end = written; !end.empty(); end = shorter(end)) {
+    const std::ptrdiff_t spare = std::distance(written.begin(), written.end()) - depth_;
+    for (fs::path end = shorter(written, std::max<std::ptrdiff_t>(spare, 0)); !end.empty();
+         end = shorter(end)) {
       if (whole_.contains(end)) return Match{whole_.at(end), end == written};
     }
     const auto found = ends_.find(written);
@@ -145,13 +151,14 @@ class FileMatcher {
   }
 
  private:
-  /// Without its first part.
-  static fs::path shorter(const fs::path& path) {
+  /// Without its first parts.
+  static fs::path shorter(const fs::path& path, std::ptrdiff_t parts = 1) {
     fs::path rest;
-    for (auto part = std::next(path.begin()); part != path.end(); ++part) rest /= *part;
+    for (auto part = std::next(path.begin(), parts); part != path.end(); ++part) rest /= *part;
     return rest;
   }
 
+  std::ptrdiff_t depth_ = 0;  ///< The most parts in any file's path.
   std::map<fs::path, std::size_t> whole_;
   std::multimap<fs::path, std::size_t> ends_;
 };

@@ -29,12 +29,16 @@ class UsersFiles : public ::testing::Test {
 };
 
 TEST_F(UsersFiles, LabelsAreTheSameHoweverSaved) {
-  for (const char* text : {"tench, Tinca\ncafé\n", "\ufefftench, Tinca\r\n\r\n café \r\n",
-                           "tench, Tinca\rcafé", "\"tench, Tinca\"\ncafé", "tench, Tinca;\ncafé;\n",
-                           "0,\"tench, Tinca\"\n1,café", "0;tench, Tinca\n1;café"}) {
+  for (const char* text :
+       {"tench, Tinca\ncafé\n", "\ufefftench, Tinca\r\n\r\n café \r\n", "tench, Tinca\rcafé",
+        "\"tench, Tinca\"\ncafé", "tench, Tinca;\ncafé;\n", "0,\"tench, Tinca\"\n1,café",
+        "0;tench, Tinca\n1;café", "\"0\",\"tench, Tinca\"\n,\n\"1.0\",\"café\""}) {
     EXPECT_THAT(read_labels(saved(text)), ElementsAre("tench, Tinca", "café")) << text;
   }
   EXPECT_THAT(read_labels(saved("0\n1\n")), ElementsAre("0", "1"));
+  EXPECT_THAT(read_labels(saved("a\n,\n;\n")), ElementsAre("a", ",", ";"));
+  EXPECT_THAT([&] { read_labels(saved(std::string(2'000'001, '\n'))); }, Refuses("limit"));
+  EXPECT_THAT([&] { read_labels(saved(std::string(2 << 20, ','))); }, Refuses("line 1", "limit"));
   EXPECT_THAT([&] { read_labels(saved(" \n")); }, Refuses("no labels"));
   EXPECT_THAT([&] { read_labels(saved("tench\ncaf\xe9")); }, Refuses("line 2", "UTF-8"));
   EXPECT_THAT([&] { read_labels(saved("a\0b\0"s)); }, Refuses("UTF-8"));
@@ -65,9 +69,36 @@ TEST_F(UsersFiles, DoubtfulTruthIsRefused) {
 }
 
 TEST_F(UsersFiles, AnArraysTruthGoesByRow) {
-  for (const char* text : {"3\n1", "label\n3\ngoldfish", "file,label\nz,3\na,1"}) {
+  for (const char* text :
+       {"3\n1", "3.000e+00\n1.000e+00", "label\n3\ngoldfish", "file,label\nz,3\na,1"}) {
     EXPECT_THAT(read_truth_in_order(saved(text), bundle), ElementsAre(3, 1)) << text;
   }
+}
+
+TEST_F(UsersFiles, NamesMatchHoweverTheyAreEncoded) {
+  const std::vector<std::string> labels = {"café crème", "a", "A"};
+  const LabelIndex names(labels);
+  EXPECT_EQ(names.find("CAFE\u0301\u00a0CRÈME"), 0);
+  EXPECT_EQ(names.find("a"), 1);
+  EXPECT_EQ(names.find("A"), 2);
+  EXPECT_FALSE(names.find("cafe creme"));
+  EXPECT_FALSE(names.find("caf\xe9"));
+  EXPECT_THAT(truth_of("été.jpg,3", {"e\u0301te\u0301.jpg"}), ElementsAre(3));
+}
+
+TEST_F(UsersFiles, AVeryDeepPathMatchesByItsEnd) {
+  std::string row;
+  for (int i = 0; i < 100'000; ++i) row += "d/";
+  EXPECT_THAT(truth_of(row + "a.jpg,2", {"a.jpg"}), ElementsAre(2));
+}
+
+TEST_F(UsersFiles, ANumberThatNamesAnotherClassIsRefused) {
+  Bundle digits = bundle;
+  digits.labels = {"0", "1", "2", "3"};
+  EXPECT_THAT(read_truth_in_order(saved("2"), digits), ElementsAre(2));
+  digits.labels = {"1", "2", "3", "4"};
+  EXPECT_THAT([&] { read_truth_in_order(saved("2"), digits); },
+              Refuses("both an index", "class 1"));
 }
 
 TEST_F(UsersFiles, FoldersNameClasses) {

@@ -61,6 +61,29 @@ def test_truth_by_class_name_or_folder(figures, data, tmp_path):
     assert figures("--data", data.folder) == alone
 
 
+@pytest.mark.parametrize(
+    "labels",
+    [
+        "\ufeffcafé\r\n\r\nGreat white\r\nhen\r\n\r\n",
+        "0;café\n;\n1;Great white\n2;hen",
+        '"0","café"\n"1","Great white"\n"2","hen"\n',
+    ],
+)
+def test_labels_and_truth_as_people_save_them(ferrule, for_cpu, npy, tmp_path, labels):
+    names, csv = tmp_path / "noms d'été.txt", tmp_path / "vérité terrain.csv"
+    names.write_bytes(labels.encode())
+    bundle = for_cpu(models.identity(tmp_path / "m.onnx", [1, 3]), "--labels", names)
+    stored = json.loads(ferrule("inspect", bundle, "--json").stdout)["labels"]
+    assert stored == ["café", "Great white", "hen"]
+
+    command = ["eval", bundle, "--data", npy(np.eye(3, dtype="f4")[[0, 1, 2, 2]]), "--truth", csv]
+    rows = "\ufeffFILE;Label\r\n\r\na;CAFE\u0301\r\nb;great_WHITE\r\n;\r\nc;Hen\r\nd;0\r\n"
+    csv.write_bytes(rows.encode())
+    assert json.loads(ferrule(*command, "--json").stdout)["top1"] == 0.75
+    np.savetxt(csv, [0, 1, 1, 1])
+    assert json.loads(ferrule(*command, "--json").stdout)["top1"] == 0.5
+
+
 def test_text_report(ferrule, data, tiny):
     text = ferrule("eval", tiny.int8, "--data", data.folder, "--reference", tiny.float).stdout
     assert "reference top-1  75.00%" in text
