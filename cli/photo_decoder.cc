@@ -31,6 +31,11 @@ VImage load(const char* path, int channels) {
   if (std::int64_t{photo.width()} * photo.height() > max_pixels) {
     throw std::length_error("it has more than 268 million pixels");
   }
+  // Nothing says which value is white, and a cast would turn [0, 1] to black.
+  if (photo.format() != VIPS_FORMAT_UCHAR && photo.format() != VIPS_FORMAT_USHORT &&
+      photo.interpretation() != VIPS_INTERPRETATION_scRGB) {
+    throw std::domain_error("its pixels aren't unsigned integers of 8 or 16 bits");
+  }
   return photo.autorot()
       .colourspace(channels == 1 ? VIPS_INTERPRETATION_B_W : VIPS_INTERPRETATION_sRGB)
       .extract_band(0, VImage::option()->set("n", channels));

@@ -48,6 +48,17 @@ Layout layout_of(const Port& port, const Preprocessing& preprocessing) {
       port.name, describe(port), describe(DType::float32, Layout{3}.shape(1, preprocessing.crop)));
 }
 
+/// Whether a link has led back to a folder that is being listed.
+bool is_revisited(const fs::recursive_directory_iterator& at) {
+  if (!at->is_directory()) return false;
+  fs::path above = at->path();
+  for (int depth = at.depth(); depth >= 0; --depth) {
+    above = above.parent_path();
+    if (fs::equivalent(above, at->path())) return true;
+  }
+  return false;
+}
+
 class PhotoReader {
  public:
   PhotoReader(std::vector<fs::path> files, Layout layout, Preprocessing preprocessing)
@@ -113,7 +124,7 @@ std::vector<fs::path> find_photos(const fs::path& folder) {
   try {
     constexpr auto options = fs::directory_options::follow_directory_symlink;
     for (fs::recursive_directory_iterator at(folder, options), end; at != end; ++at) {
-      if (at->path().filename().string().starts_with('.')) {
+      if (at->path().filename().string().starts_with('.') || is_revisited(at)) {
         at.disable_recursion_pending();
       } else if (has_photo_extension(at->path()) && !at->is_directory()) {
         photos.push_back(at->path().lexically_relative(folder));

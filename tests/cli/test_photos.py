@@ -74,6 +74,37 @@ def test_cmyk_goes_through_a_press_profile(photo, pixels_of, tmp_path):
     assert np.corrcoef(pixels.ravel(), resize_and_crop(photo).ravel())[0, 1] > 0.95
 
 
+# What is saved, the RGB that it stands for, and the tolerance. Inks are SWOP's, and presses differ.
+COLOURS = {
+    "alpha.png": ("RGBA", (10, 100, 200, 77), (10, 100, 200), 0.01),
+    "grey and alpha.png": ("LA", (90, 0), (90, 90, 90), 0.01),
+    "sixteen.png": ("I;16", 0x8040, (128, 128, 128), 0.01),
+    "paper.jpg": ("CMYK", (0, 0, 0, 0), (255, 255, 255), 2),
+    "cyan.jpg": ("CMYK", (255, 0, 0, 0), (0, 174, 239), 20),
+    "yellow.jpg": ("CMYK", (0, 0, 255, 0), (255, 242, 0), 20),
+    "black.jpg": ("CMYK", (0, 0, 0, 255), (35, 31, 32), 20),
+}
+
+
+@pytest.mark.parametrize("name", COLOURS)
+def test_a_flat_colour_keeps_its_value(pixels_of, tmp_path, name):
+    mode, saved, expected, tolerance = COLOURS[name]
+    Image.new(mode, (256, 256), saved).save(tmp_path / name)
+    assert abs(pixels_of(tmp_path / name) - expected).max() < tolerance
+
+
+def test_float_pixels_are_refused(refused, bundle, tmp_path):
+    Image.new("F", (8, 8), 0.5).save(tmp_path / "a.tif")
+    refused(["run", bundle, "--input", tmp_path], "a.tif", "8 or 16 bits")
+
+
+def test_a_link_back_up_repeats_no_photo(photo, pixels_of, tmp_path):
+    (tmp_path / "photos/sub").mkdir(parents=True)
+    photo.save(tmp_path / "photos/a.jpg")
+    (tmp_path / "photos/sub/up").symlink_to("..")
+    assert len(pixels_of(tmp_path / "photos")) == 1
+
+
 @pytest.mark.parametrize(("shape", "mode"), [([1, 20, 20, 3], "RGB"), (["n", 1, 20, 20], "L")])
 def test_other_layouts(photo, for_cpu, outputs_of, tmp_path, shape, mode):
     small = photo.resize((20, 20)).convert(mode)
