@@ -63,11 +63,31 @@ void check_descriptions(const Bundle& bundle) {
   check_labels(bundle);
 }
 
+void check_compile_outputs(const CompileArguments& arguments, std::span<const DataSource> sources) {
+  std::vector<fs::path> needed = {arguments.model, arguments.labels};
+  if (fs::path(arguments.target).has_extension()) needed.emplace_back(arguments.target);
+  for (const DataSource& source : sources) needed.push_back(source.path);
+  for (const std::string& binding : arguments.fixed_inputs.bindings) {
+    needed.emplace_back(binding.substr(binding.find('=') + 1));
+  }
+  // Ranges may be saved over those that were read.
+  if (!arguments.save_ranges.empty()) {
+    require(!arguments.calibration.empty() || !arguments.ranges.empty(),
+            "there are no ranges to save without calibration; add --calibrate");
+    std::vector<fs::path> others = needed;
+    others.emplace_back(arguments.output);
+    check_output(arguments.save_ranges, others, "--save-ranges");
+  }
+  needed.emplace_back(arguments.ranges);
+  check_output(arguments.output, needed, "-o");
+}
+
 Bundle build(const CompileArguments& arguments) {
   const std::optional<Preprocessing> preprocessing = preprocessing_of(arguments);
   std::vector<std::string> labels;
   if (!arguments.labels.empty()) labels = read_labels(arguments.labels);
   const std::vector<DataSource> sources = open_sources(arguments.calibration, preprocessing);
+  check_compile_outputs(arguments, sources);
 
   ProgressDisplay display;
   CompileRequest request{.model = arguments.model,
@@ -108,14 +128,6 @@ void write_compiled(const CompileArguments& arguments, const Bundle& bundle) {
 }  // namespace
 
 void compile_command(const CompileArguments& arguments) {
-  check_output(arguments.output, arguments.model, "-o");
-  if (!arguments.save_ranges.empty()) {
-    require(!arguments.calibration.empty() || !arguments.ranges.empty(),
-            "there are no ranges to save without calibration; add --calibrate");
-    for (const std::string& needed : {arguments.model, arguments.output}) {
-      check_output(arguments.save_ranges, needed, "--save-ranges");
-    }
-  }
   const Bundle bundle = build(arguments);
   write_compiled(arguments, bundle);
   fmt::print("wrote {}\n{}", printable(arguments.output), summary_report(bundle));

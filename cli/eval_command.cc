@@ -97,7 +97,8 @@ class Evaluating {
         is_simulator(device_name_) && (!other_device_ || is_simulator(arguments_.against));
     require(simulated || arguments_.jobs <= 1,
             "a board runs one sample at a time; leave out --jobs");
-    if (arguments_.jobs > 0) return arguments_.jobs;
+    if (arguments_.jobs > 0)
+      return static_cast<int>(std::min<std::int64_t>(arguments_.jobs, data_.count));
     return simulated ? default_workers(arguments_.threads, data_) : 1;
   }
 

@@ -33,11 +33,15 @@ PageContents gather(const InspectArguments& arguments,
                     const std::shared_ptr<const Bundle>& bundle) {
   require(arguments.data.empty() == arguments.reference.model.empty(),
           "--data and --reference go together, to measure each layer's error");
-  const Samples data =
-      arguments.data.empty()
-          ? zeros_for(*bundle)
-          : samples_of(open_sources(arguments.data, bundle->preprocessing), "--data",
-                       bundle->inputs, bundle->preprocessing, DynamicBatch::split);
+  const std::vector<DataSource> sources = open_sources(arguments.data, bundle->preprocessing);
+  std::vector<std::filesystem::path> needed = {arguments.bundle, arguments.reference.model,
+                                               arguments.key_file};
+  for (const DataSource& source : sources) needed.push_back(source.path);
+  check_output(arguments.html, needed, "--html");
+
+  const Samples data = sources.empty() ? zeros_for(*bundle)
+                                       : samples_of(sources, "--data", bundle->inputs,
+                                                    bundle->preprocessing, DynamicBatch::split);
   ProgressDisplay display(std::chrono::seconds(1));
   PageContents contents{std::filesystem::path(arguments.bundle).filename(), arguments.device};
   if (!arguments.device.empty()) {
@@ -55,7 +59,6 @@ PageContents gather(const InspectArguments& arguments,
 }  // namespace
 
 void html_command(const InspectArguments& arguments) {
-  check_output(arguments.html, arguments.bundle, "--html");
   const auto bundle = std::make_shared<const Bundle>(load_bundle(arguments.bundle));
   write_file(arguments.html, html_report(*bundle, gather(arguments, bundle)));
   fmt::print("wrote {}\n", printable(arguments.html));

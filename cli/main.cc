@@ -70,6 +70,8 @@ void add_reference(CLI::App& command, ReferenceArguments& reference) {
   add_text(command, "--reference", reference.model, "MODEL",
            "A model to compare with, run in float; or another bundle");
   add_fixed_inputs(command, reference.fixed_inputs);
+  for (const char* name : {"--shape", "--bind", "--dim"})
+    command.get_option(name)->needs("--reference");
 }
 
 void add_compile(CLI::App& app, CompileArguments& arguments) {
@@ -126,7 +128,7 @@ void add_eval(CLI::App& app, EvalArguments& arguments, bool& passed) {
            "Check that this device gives the same bytes");
   add_memory(command, arguments.memory);
   add_count(command, "--jobs", arguments.jobs, ThreadPool::max_threads,
-            "Samples to simulate at once (default: one for each core)");
+            "Samples to simulate at once (default: one for each core, up to 16)");
   add_text(command, "--min-top1", arguments.min_top1, "SHARE", "Check top-1, as in 70%");
   add_text(command, "--max-top1-drop", arguments.max_top1_drop, "SHARE",
            "Check top-1 against the reference's");

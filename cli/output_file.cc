@@ -10,16 +10,21 @@ namespace ferrule::cli {
 
 namespace fs = std::filesystem;
 
-void check_output(const fs::path& output, const fs::path& input, std::string_view option) {
+void check_output(const fs::path& output, std::span<const fs::path> needed,
+                  std::string_view option) {
   std::error_code ignored;
   const fs::file_status status = fs::status(output, ignored);
   require(output.has_filename() && (!exists(status) || is_regular_file(status)),
           "cannot write {}: it isn't a regular file; give {} a file's name", output.string(),
           option);
-  require(!fs::equivalent(output, input, ignored) && fs::weakly_canonical(fs::absolute(output)) !=
-                                                         fs::weakly_canonical(fs::absolute(input)),
-          "writing {} would replace a file that this command needs; give {} another name",
-          output.string(), option);
+  for (const fs::path& input : needed) {
+    if (input.empty()) continue;
+    require(
+        !fs::equivalent(output, input, ignored) &&
+            fs::weakly_canonical(fs::absolute(output)) != fs::weakly_canonical(fs::absolute(input)),
+        "writing {} would replace a file that this command needs; give {} another name",
+        output.string(), option);
+  }
   if (access((output.parent_path() / ".").c_str(), W_OK | X_OK) != 0) {
     fail("cannot write {}: {}; give {} a path in a folder that exists and is writable",
          output.string(), std::generic_category().message(errno), option);

@@ -2,12 +2,14 @@
 #pragma once
 
 #include <filesystem>
+#include <span>
 #include <string_view>
 
 namespace ferrule::cli {
 
-/// Refuses, before any work, a path given with `option` that can't be written or that is `input`.
-void check_output(const std::filesystem::path& output, const std::filesystem::path& input,
-                  std::string_view option);
+/// Refuses, before any work, a path given with `option` that can't be written or that is one of
+/// `needed`, of which empty ones are ignored.
+void check_output(const std::filesystem::path& output,
+                  std::span<const std::filesystem::path> needed, std::string_view option);
 
 }  // namespace ferrule::cli

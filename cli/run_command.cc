@@ -29,13 +29,12 @@ void prepare_folder(const fs::path& folder) {
 }
 
 void check_written_files(const RunArguments& arguments, std::span<const DataSource> sources) {
-  std::vector<fs::path> needed = {arguments.bundle};
+  std::vector<fs::path> needed = {arguments.bundle, arguments.key_file};
   for (const DataSource& source : sources) needed.push_back(source.path);
-  if (!arguments.key_file.empty()) needed.emplace_back(arguments.key_file);
   for (const auto& [path, option] :
        {std::pair{arguments.profile, "--profile"}, {arguments.wave, "--wave"}}) {
     if (path.empty()) continue;
-    for (const fs::path& other : needed) check_output(path, other, option);
+    check_output(path, needed, option);
     needed.emplace_back(path);
   }
 }

@@ -152,3 +152,13 @@ def test_an_unwritable_output_is_refused_before_any_work(refused, tiny, tmp_path
     for output in [tmp_path / "absent" / "a.frl", tmp_path, tiny.model]:
         result = refused(["compile", tiny.model, "-o", output, "--target", "cpu"], output, "-o")
         assert result.stderr.startswith("ferrule: error")
+
+
+def test_no_file_that_is_read_is_replaced(refused, tiny, npy):
+    data = npy(models.images(1, seed=1))
+    before = data.read_bytes()
+    for option, value in [("--calibrate", data), ("--bind", f"image={data}"), ("--ranges", data)]:
+        refused(["compile", tiny.model, "-o", data, option, value], "-o", "another name")
+    measuring = ["--data", data, "--reference", tiny.model]
+    refused(["inspect", tiny.int8, "--html", data, *measuring], "--html", "another name")
+    assert data.read_bytes() == before

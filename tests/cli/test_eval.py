@@ -138,6 +138,7 @@ def test_thresholds_that_make_no_sense(refused, data, tiny):
     refused([*command, "--reference", tiny.float, "--min-top1", "50%"], "--truth")
     refused([*command, "--min-sqnr", 20], "--reference")
     refused(["eval", tiny.float, "--data", data.array, "--max-cycles", 5], "host alone")
+    refused([*command, "--shape", "image=1x3x16x16"], "--shape", "--reference")
     refused([*command, "--against", "sim"], "another device")
 
 
