@@ -22,9 +22,15 @@ struct Outcome {
   std::optional<Difference> difference;
 };
 
+/// Bytes are more likely quantized scores.
+bool holds_classes(const Tensor& output) {
+  return !is_float(output.dtype()) && size_bytes(output.dtype()) > 1;
+}
+
 /// An inference holds several examples if its first input and output share a batch dimension.
 std::int64_t count_examples(std::span<const Tensor> inputs, const Tensor& scores) {
-  const bool batched = !inputs.empty() && !inputs[0].shape().empty() && scores.shape().size() > 1 &&
+  const bool batched = !inputs.empty() && !inputs[0].shape().empty() &&
+                       scores.shape().size() >= (holds_classes(scores) ? 1U : 2U) &&
                        inputs[0].shape()[0] == scores.shape()[0];
   return batched ? scores.shape()[0] : 1;
 }
@@ -33,8 +39,13 @@ std::int64_t count_examples(std::span<const Tensor> inputs, const Tensor& scores
 /// each example give none.
 std::vector<std::int64_t> classify(const Tensor& output, std::int64_t examples) {
   const std::vector<double> scores = to_doubles(output);
-  if (!is_float(output.dtype()) && size_bytes(output.dtype()) > 1)
-    return {scores.begin(), scores.end()};
+  if (holds_classes(output)) {
+    std::vector<std::int64_t> picked(scores.size());
+    std::ranges::transform(scores, picked.begin(), [](double value) {
+      return static_cast<std::int64_t>(std::min(value, 0x1p62));
+    });
+    return picked;
+  }
   if (scores.empty()) return {};
   const std::int64_t size = output.size() / examples;
   if (size == 1 || std::ranges::count(output.shape(), size) == 0) return {};

@@ -9,6 +9,31 @@
 #include "hw/isa/table.h"
 
 namespace ferrule {
+namespace {
+
+/// Whether no count is negative, and reports can add them all up without overflow.
+bool has_sound_counts(const Profile& profile) {
+  double sum = 0;
+  bool negative = false;
+  const auto add = [&](std::int64_t count) {
+    sum += static_cast<double>(count);
+    negative = negative || count < 0;
+  };
+  const auto add_all = [&](const isa::Counters& counters) {
+    for (const isa::CounterInfo& counter : isa::counters) add(counters.*counter.member);
+  };
+  for (const StepTiming& timing : profile) {
+    add(timing.nanoseconds);
+    add_all(timing.counters.value_or(isa::Counters{}));
+    for (const auto& instruction : timing.instructions) {
+      add(instruction.dispatch_cycle);
+      add_all(instruction.at_completion);
+    }
+  }
+  return !negative && sum < 0x1p60;
+}
+
+}  // namespace
 
 std::vector<Turn> turns_of(const Bundle& bundle, const StepTiming& timing) {
   if (timing.instructions.empty()) return {};
@@ -64,8 +89,9 @@ void verify(const Profile& profile, const Bundle& bundle) {
     return timing.instructions.empty() ||
            (timing.counters && std::ssize(timing.instructions) == job->program.length);
   };
-  if (!std::ranges::all_of(profile, fits))
+  if (!std::ranges::all_of(profile, fits) || !has_sound_counts(profile)) {
     fail_device("the device's profile doesn't fit the bundle");
+  }
 }
 
 }  // namespace ferrule

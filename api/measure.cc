@@ -42,7 +42,9 @@ Measurement measure(const Bundle& bundle, Session& session, const Samples& sampl
 
   for (const std::vector<Tensor>& output : parts) result.outputs.push_back(concatenate(output));
   result.seconds = median(std::move(seconds));
-  if (const auto counters = session.counters()) result.counters = per_item(*counters, result.batch);
+  if (const auto counters = session.counters(); counters && bundle.accelerator) {
+    result.counters = per_item(*counters, result.batch);
+  }
   result.profile = session.profile();
   verify(result.profile, bundle);
   return result;

@@ -9,6 +9,8 @@
 
 #include "api/figures.h"
 #include "api/layer_profile.h"
+#include "base/arithmetic.h"
+#include "base/error.h"
 #include "hw/isa/disassemble.h"
 #include "hw/isa/table.h"
 
@@ -19,7 +21,9 @@ template <typename T>
 using ByQueue = std::array<T, isa::queues.size()>;
 
 std::int64_t nanoseconds(const Bundle& bundle, std::int64_t cycles) {
-  return std::llround(1e6 * milliseconds(bundle, cycles));
+  // A bundle may give any clock, even none. fmin and fmax also replace NaN.
+  constexpr double longest = 0x1p50;
+  return std::llround(std::fmin(std::fmax(1e6 * milliseconds(bundle, cycles), -longest), longest));
 }
 
 /// Such as "gemm" or "load weights".
@@ -44,6 +48,7 @@ class Timeline {
       add_instructions(*job, timing);
     }
     now_ = whole.end_nanoseconds;
+    require(now_ < std::int64_t{1} << 61, "the profile is too long to show at the bundle's clock");
     slices_.push_back(std::move(whole));
   }
 
@@ -109,8 +114,9 @@ std::vector<Slice> timeline_of(const Bundle& bundle, const Profile& profile) {
 std::map<std::int64_t, std::int64_t> time_by_step(const Bundle& bundle, const Profile& profile) {
   std::map<std::int64_t, std::int64_t> times;
   for (const StepTiming& timing : profile) {
-    times[timing.step] +=
-        timing.counters ? nanoseconds(bundle, timing.counters->cycles) : timing.nanoseconds;
+    times[timing.step] = checked_add(
+        times[timing.step],
+        timing.counters ? nanoseconds(bundle, timing.counters->cycles) : timing.nanoseconds);
   }
   return times;
 }

@@ -121,7 +121,8 @@ TEST(Profiles, OneThatDoesNotFitItsBundleIsRefused) {
   const Bundle bundle = example_bundle();
   EXPECT_NO_THROW(verify({{0}, {1, 0, isa::Counters{}, {{}, {}}}}, bundle));
   for (const StepTiming& timing :
-       {StepTiming{2}, StepTiming{0, 0, isa::Counters{}}, StepTiming{1, 0, isa::Counters{}, {{}}},
+       {StepTiming{2}, StepTiming{0, -1}, StepTiming{1, 0, isa::Counters{.cycles = INT64_MAX}},
+        StepTiming{0, 0, isa::Counters{}}, StepTiming{1, 0, isa::Counters{}, {{}}},
         StepTiming{1, 0, {}, {{}, {}}}}) {
     EXPECT_THROW(verify({timing}, bundle), Error);
   }

@@ -92,6 +92,17 @@ def test_agreement_is_of_the_classes_that_a_model_picks_itself(build, evaluate):
     assert "float32 outputs" in message
 
 
+def test_a_batch_of_picked_classes_has_a_top1(build, ferrule, npy, outputs_of, tmp_path):
+    body, rows = "a = MatMul(x, w) y = ArgMax<axis = 1, keepdims = 0>(a)", DATA[:, 0]
+    _, bundle, _ = build(body, inputs="float[4, 8] x", outputs="int64 y", data=rows)
+    [truth] = outputs_of(bundle, npy(rows))
+    truth[:10] += 1
+    np.savetxt(tmp_path / "truth.csv", truth, "%d")
+    command = "eval", bundle, "--data", npy(rows), "--truth", tmp_path / "truth.csv", "--json"
+    report = json.loads(ferrule(*command).stdout)
+    assert (report["samples"], report["top1"]) == (40, 0.75)
+
+
 def test_the_worst_output_counts_and_a_map_has_no_agreement(build, evaluate):
     body = "a = MatMul(x, w) y = Mul(a, large) b = MatMul(x, {}) z = Sigmoid(b)"
     model, bundle, _ = build(body.format("v"), outputs="float y, float z")
