@@ -17,6 +17,7 @@
 #include "api/scores.h"
 #include "api/text.h"
 #include "base/error.h"
+#include "base/file.h"
 #include "python/arrays.h"
 #include "runtime/bundle_file.h"
 
@@ -227,6 +228,9 @@ NB_MODULE(_core, core) {
   using namespace ferrule::python;
   nb::register_exception_translator(raise_in_python);
   core.attr("version") = FERRULE_VERSION;
+  core.def("write_text", [](const std::filesystem::path& path, const std::string& text) {
+    ferrule::write_file(path, text);
+  });
   bind_bundle(core);
   bind_compiler(core);
   bind_running(core);

@@ -8,7 +8,12 @@ import numpy as np
 import ferrule
 
 TARGETS = [
-    ferrule.Target(lanes, bus_bytes, activation_kib * 1024 // lanes, weight_kib * 1024 // lanes**2)
+    ferrule.Target(
+        lanes=lanes,
+        bus_bytes=bus_bytes,
+        activation_vectors=activation_kib * 1024 // lanes,
+        weight_tiles=weight_kib * 1024 // lanes**2,
+    )
     for lanes, bus_bytes in [(8, 8), (16, 8), (32, 16)]
     for activation_kib in (64, 256)
     for weight_kib in (64, 256)

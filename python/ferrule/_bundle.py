@@ -1,7 +1,6 @@
 """A compiled model."""
 
 import json
-import pathlib
 from typing import Any
 
 from ferrule._arrays import Path
@@ -30,7 +29,7 @@ class Bundle:
         """Writes what calibration measured, to edit or to give to `compile`."""
         if not (ranges := self._contents.ranges()):
             raise InputError("there are no ranges to save without calibration")
-        pathlib.Path(path).write_text(ranges, encoding="utf-8")
+        _core.write_text(path, ranges)
 
     def inspect(self) -> dict[str, Any]:
         """What `ferrule inspect --json` prints."""

@@ -40,7 +40,7 @@ def compile(
     """
     if goal_sqnr is not None and not goal_sqnr > 0:
         raise InputError(f"goal_sqnr must be a positive number of dB, not {goal_sqnr}")
-    if isinstance(labels, str):
+    if isinstance(labels, str | os.PathLike):
         raise InputError("labels must be a list of names; read the lines of a file first")
     named = (
         File(".toml", target.to_toml().encode())

@@ -53,7 +53,7 @@ class _Evaluator:
 def _pieces(data: Data, port: Mapping[str, Any]) -> Iterator[tuple[int, list[Raw]]]:
     """Batches, the long ones cut up, and the number of examples in each."""
     sizes = port["shape"]
-    batch_size = sizes[0] if sizes and isinstance(sizes[0], int) else 1
+    batch_size = max(1, sizes[0]) if sizes and isinstance(sizes[0], int) else 1
     step = batch_size * max(1, SAMPLES_IN_A_TASK // batch_size)
     for batch in batches_of(data):
         is_batched = batch and sizes and len(batch[0][1]) == len(sizes)
@@ -120,11 +120,11 @@ def _combine(reports: Sequence[Mapping[str, Any]]) -> Evaluation:
     )
 
 
-def _classes(labels: ArrayLike) -> list[int]:
-    array = np.asarray(labels)
+def _classes(truth: ArrayLike) -> list[int]:
+    array = np.asarray(truth)
     if array.dtype.kind not in "iu" or array.size != len(np.atleast_1d(array)):
         raise InputError(
-            f"labels must be a class index for each sample, not {array.dtype}{list(array.shape)}"
+            f"truth must be a class index for each sample, not {array.dtype}{list(array.shape)}"
         )
     return [int(label) for label in array.flat]
 
@@ -133,7 +133,7 @@ def evaluate(
     bundle: Bundle | Path,
     data: Data,
     *,
-    labels: ArrayLike | None = None,
+    truth: ArrayLike | None = None,
     reference: Bundle | Source | None = None,
     device: str = "",
     key_file: Path = "",
@@ -142,13 +142,13 @@ def evaluate(
 ) -> Evaluation:
     """Streams `data`, which is as `compile`'s calibration, through a bundle.
 
-    `labels` has each sample's class. `reference` is a model to run in float, or another bundle,
+    `truth` has each sample's class. `reference` is a model to run in float, or another bundle,
     which is how to give it `shapes` or `bind`.
     An `executor` gets the data in tasks of some 32 samples, at most `tasks_ahead` at a time; the
     figures don't depend on it.
     """
-    if labels is None and reference is None:
-        raise InputError("there is nothing to measure against; give labels or a reference")
+    if truth is None and reference is None:
+        raise InputError("there is nothing to measure against; give the truth or a reference")
     if isinstance(reference, str | os.PathLike) and os.fspath(reference).endswith(".frl"):
         reference = Bundle.read(reference)
     elif reference is not None and not isinstance(reference, Bundle):
@@ -156,9 +156,9 @@ def evaluate(
     bundle = as_bundle(bundle)
     if not (ports := bundle.inspect()["inputs"]):
         raise InputError("the model has no input to give data to")
-    truth = None if labels is None else _classes(labels)
+    classes = None if truth is None else _classes(truth)
     evaluator = _Evaluator(bundle, reference, device, os.fspath(key_file))
-    parts = _parts(_pieces(data, ports[0]), truth)
+    parts = _parts(_pieces(data, ports[0]), classes)
     return _combine(list(map_on(executor, evaluator, parts, tasks_ahead)))
 
 

@@ -52,12 +52,11 @@ class Profile:
 
     def save_trace(self, path: Path) -> None:
         """Writes a trace that Perfetto opens."""
-        pathlib.Path(path).write_text(self._run.trace(), encoding="utf-8")
+        _core.write_text(path, self._run.trace())
 
     def save_html(self, path: Path) -> None:
         """Writes the page of `ferrule inspect --html`."""
-        file = pathlib.Path(path)
-        file.write_text(self._run.page(file.stem), encoding="utf-8")
+        _core.write_text(path, self._run.page(pathlib.Path(path).stem))
 
 
 def profile(

@@ -16,7 +16,7 @@ TARGETS = [
 
 
 def check(executor, model, images, bundle):
-    options = {"labels": [1, 2] * 35, "reference": model}
+    options = {"truth": [1, 2] * 35, "reference": model}
     spread = ferrule.evaluate(bundle, images, executor=executor, tasks_ahead=2, **options)
     assert spread == ferrule.evaluate(bundle, images, **options)
 

@@ -59,7 +59,7 @@ FORMS = {
 def test_data_is_any_iterable_of_arrays(model, images, bundle, form):
     assert file_of(ferrule.compile(model, calibrate=FORMS[form](images))) == file_of(bundle)
     labels = ferrule.load(bundle).run(images)[0].argmax(1)
-    assert ferrule.evaluate(bundle, FORMS[form](images), labels=labels).top1 == 1
+    assert ferrule.evaluate(bundle, FORMS[form](images), truth=labels).top1 == 1
 
 
 def test_a_model_proto_and_saved_ranges(model, bundle, tmp_path):
@@ -124,7 +124,7 @@ def test_the_other_options(tmp_path, images):
 def test_evaluation_matches_numpy(model, images, bundle):
     [logits], expected = ferrule.load(bundle).run(images), models.classify(model, images)
     labels = np.arange(len(images)) % len(models.CLASSES)
-    found = ferrule.evaluate(bundle, images, labels=labels, reference=model)
+    found = ferrule.evaluate(bundle, images, truth=labels, reference=model)
     assert found == ferrule.Evaluation(
         len(images),
         pytest.approx(np.mean(logits.argmax(1) == labels)),
@@ -139,7 +139,7 @@ def test_evaluation_matches_numpy(model, images, bundle):
 
 def test_a_profile(bundle, images, tmp_path):
     profile = ferrule.profile(bundle, images[:1], device="rtl")
-    assert profile.cycles == ferrule.evaluate(bundle, images[:1], labels=[0], device="rtl").cycles
+    assert profile.cycles == ferrule.evaluate(bundle, images[:1], truth=[0], device="rtl").cycles
     assert profile.layers[0]["name"] == "stem"
     assert 0 < profile.layers[0]["cycles"] < profile.cycles
     profile.save_trace(tmp_path / "trace.json")
@@ -169,15 +169,16 @@ def test_refusals(model, images, bundle):
         (ValueError, "torch.export.export first", lambda: ferrule.compile(Mixed())),
         (ValueError, "at least one sample", lambda: ferrule.compile(model, calibrate=iter([]))),
         (ValueError, "load any files", lambda: ferrule.compile(model, calibrate="photos")),
-        (ValueError, "2 labels", lambda: ferrule.evaluate(bundle, images, labels=[1, 2])),
+        (ValueError, "2 labels", lambda: ferrule.evaluate(bundle, images, truth=[1, 2])),
         (
             ValueError,
             "holds 1 samples",
-            lambda: ferrule.evaluate(bundle, images[:1], labels=[1, 2]),
+            lambda: ferrule.evaluate(bundle, images[:1], truth=[1, 2]),
         ),
-        (ValueError, "no class 7", lambda: ferrule.evaluate(bundle, images[:1], labels=[7])),
-        (ValueError, "class index", lambda: ferrule.evaluate(bundle, images[:1], labels=["hen"])),
+        (ValueError, "no class 7", lambda: ferrule.evaluate(bundle, images[:1], truth=[7])),
+        (ValueError, "class index", lambda: ferrule.evaluate(bundle, images[:1], truth=["hen"])),
         (ValueError, "list of names", lambda: ferrule.compile(model, labels="names.txt")),
+        (ValueError, "cannot write", lambda: bundle.save_ranges("absent/ranges.json")),
         (ValueError, "nothing to measure", lambda: ferrule.evaluate(bundle, images)),
         (KeyError, "user's own", lambda: ferrule.compile(model, calibrate=failing())),
         (ferrule.DeviceError, "Zynq", lambda: ferrule.load(bundle, "board")),
