@@ -22,15 +22,10 @@ struct Outcome {
   std::optional<Difference> difference;
 };
 
-/// Bytes are more likely quantized scores.
-bool holds_classes(const Tensor& output) {
-  return !is_float(output.dtype()) && size_bytes(output.dtype()) > 1;
-}
-
 /// An inference holds several examples if its first input and output share a batch dimension.
 std::int64_t count_examples(std::span<const Tensor> inputs, const Tensor& scores) {
   const bool batched = !inputs.empty() && !inputs[0].shape().empty() &&
-                       scores.shape().size() >= (holds_classes(scores) ? 1U : 2U) &&
+                       scores.shape().size() >= (holds_classes(scores.dtype()) ? 1U : 2U) &&
                        inputs[0].shape()[0] == scores.shape()[0];
   return batched ? scores.shape()[0] : 1;
 }
@@ -39,7 +34,7 @@ std::int64_t count_examples(std::span<const Tensor> inputs, const Tensor& scores
 /// each example give none.
 std::vector<std::int64_t> classify(const Tensor& output, std::int64_t examples) {
   const std::vector<double> scores = to_doubles(output);
-  if (holds_classes(output)) {
+  if (holds_classes(output.dtype())) {
     std::vector<std::int64_t> picked(scores.size());
     std::ranges::transform(scores, picked.begin(), [](double value) {
       return static_cast<std::int64_t>(std::min(value, 0x1p62));

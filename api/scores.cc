@@ -65,8 +65,11 @@ std::vector<double> to_doubles(const Tensor& tensor) {
   internal_error("a tensor has a known type");
 }
 
+bool holds_classes(DType dtype) { return !is_float(dtype) && size_bytes(dtype) > 1; }
+
 std::optional<std::int64_t> class_count(const Bundle& bundle) {
   if (bundle.outputs.empty() || bundle.outputs.front().shape.empty()) return {};
+  if (holds_classes(bundle.outputs.front().dtype)) return {};
   const std::span<const PortDimension> shape = bundle.outputs.front().shape;
   const std::size_t axis = shape.size() == 1 ? 0 : 1;
   const bool flat = std::ranges::all_of(shape.subspan(axis + 1),

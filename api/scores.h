@@ -14,6 +14,9 @@ namespace ferrule {
 /// The elements of a tensor of any type.
 std::vector<double> to_doubles(const Tensor& tensor);
 
+/// Whether an output of this type holds classes rather than scores. Bytes are taken for scores.
+bool holds_classes(DType dtype);
+
 /// How many classes the first output scores, if it is shaped as a classifier's: [classes] or
 /// [batch, classes], with any further dimensions of 1.
 std::optional<std::int64_t> class_count(const Bundle& bundle);
