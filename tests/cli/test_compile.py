@@ -72,7 +72,7 @@ def test_shape_and_bind(ferrule, for_cpu, outputs_of, tmp_path, npy):
 
 def test_an_empty_array_can_be_bound(for_cpu, outputs_of, tmp_path, npy):
     nodes = [helper.make_node("Concat", ["past", "x"], ["y"], axis=0)]
-    model = models.save(tmp_path / "m.onnx", nodes, {"past": ["n"], "x": [2]}, {"y": ["m"]})
+    model = models.save(tmp_path / "m.onnx", nodes, {"past": [0], "x": [2]}, {"y": [2]})
     bundle = for_cpu(model, "--bind", f"past={npy(np.zeros(0, 'f4'))}")
     assert outputs_of(bundle, npy(np.float32([3, 4])))[0].tolist() == [3, 4]
 
