@@ -94,11 +94,7 @@ std::vector<ferrule_fixed_input> views_of(const FixedInputs& inputs) {
   for (const auto& [name, shape] : inputs.shapes) {
     views.push_back({name.c_str(), {.rank = shape.size(), .shape = shape.data()}});
   }
-  for (const auto& [name, value] : inputs.bindings) {
-    views.push_back({name.c_str(), view_of(value)});
-    // Null data would fix the shape alone.
-    if (value.size() == 0) views.back().value.data = &value;
-  }
+  for (const auto& [name, value] : inputs.bindings) views.push_back({name.c_str(), view_of(value)});
   return views;
 }
 
