@@ -23,7 +23,7 @@ class LabelIndex {
  public:
   explicit LabelIndex(std::span<const std::string> labels);
 
-  /// Refuses a name that several classes share.
+  /// Refuses a name that several classes share, unless just one is spelt exactly so.
   std::optional<std::int64_t> find(std::string_view name) const;
 
  private:

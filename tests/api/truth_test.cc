@@ -63,7 +63,7 @@ TEST_F(UsersFiles, DoubtfulTruthIsRefused) {
   EXPECT_THAT(reading("a.jpg,-1"), Refuses("negative"));
   EXPECT_THAT(reading("a.jpg,\nb.jpg,1"), Refuses("no label"));
   EXPECT_THAT(reading("a.jpg,carp"), Refuses("'carp'"));
-  EXPECT_THAT(reading("a.jpg,crane"), Refuses("class 2 and class 3"));
+  EXPECT_THAT(reading("a.jpg,CRANE"), Refuses("class 2 and class 3"));
   EXPECT_THAT(reading("a.jpg,1\na.jpg,2"), Refuses("lines 1 and 2"));
   EXPECT_THAT([&] { truth_of("a.jpg,1", {"x/a.jpg", "y/a.jpg"}); }, Refuses("several folders"));
 }
