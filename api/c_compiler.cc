@@ -82,7 +82,9 @@ CompileOptions options_like(const Bundle& bundle) {
 
 void set_arithmetic(CompileOptions& options, const ferrule_compile_options& given) {
   QuantizeOptions& quantization = options.quantization;
-  if (given.ranges != nullptr) quantization.ranges = {given.ranges, read_text_file(given.ranges)};
+  if (given.ranges != nullptr) {
+    quantization.ranges = {given.ranges, read_text_file(given.ranges, RangesFile::max_bytes)};
+  }
   if (given.float_layer_count > 0) {
     const auto names = strings_of(given.float_layers, given.float_layer_count, "float_layers");
     quantization.float_layers = {names.begin(), names.end()};

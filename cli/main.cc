@@ -1,5 +1,6 @@
 // Parses the command line, and turns failures into messages and exit statuses.
 #include <CLI/CLI.hpp>
+#include <csignal>
 #include <cstdio>
 #include <limits>
 #include <new>
@@ -299,6 +300,8 @@ int report(std::string_view message, ErrorKind kind) {
 
 int main(int argc, char** argv) {
   using namespace ferrule;
+  // A write past `ulimit -f` then fails as any other does, and is cleared up.
+  std::signal(SIGXFSZ, SIG_IGN);
   try {
     const bool passed = cli::dispatch(argc, argv);
     require(std::fflush(stdout) == 0 && !std::ferror(stdout), "cannot write to standard output");

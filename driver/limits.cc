@@ -10,7 +10,8 @@ namespace ferrule::driver {
 
 std::int64_t window_size_for(std::int64_t size_bytes) {
   require(size_bytes >= 0 && size_bytes <= max_window_bytes,
-          "the accelerator addresses at most {} bytes of memory, not {}", max_window_bytes, size_bytes);
+          "the accelerator addresses at most {} bytes of memory, not {}", max_window_bytes,
+          size_bytes);
   return round_up(std::max<std::int64_t>(size_bytes, 1), isa::window_alignment_bytes);
 }
 

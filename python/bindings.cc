@@ -175,6 +175,10 @@ void bind_bundle(nb::module_& core) {
             save_bundle(path, *self.contents);
           },
           WithoutGil())
+      .def("camera",
+           [](const SharedBundle& self) {
+             return std::tuple(self.contents->recipe.camera_mean, self.contents->recipe.camera_std);
+           })
       .def("ranges", [](const SharedBundle& self) { return self.contents->recipe.ranges; })
       .def("report", [](const SharedBundle& self) { return bundle_json(*self.contents, {}); })
       .def("summary", [](const SharedBundle& self) { return summary_report(*self.contents); });

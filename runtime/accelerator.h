@@ -15,7 +15,8 @@
 namespace ferrule {
 
 /// The most that the registers can express.
-inline constexpr std::int64_t max_window_bytes = (std::int64_t{1} << 32) - isa::window_alignment_bytes;
+inline constexpr std::int64_t max_window_bytes =
+    (std::int64_t{1} << 32) - isa::window_alignment_bytes;
 
 /// Memory that jobs address from zero. The CPU's view and the accelerator's agree only where they
 /// have been synchronised. It must not outlive the accelerator that allocated it.

@@ -73,8 +73,7 @@ Attention attention(Builder& b, Value queries, Value keys, Value values,
   const Value result = multiply_heads(b, weights, cast(b, values, dtype));
 
   const auto narrowed = [&](Value x) { return cast(b, x, queries.dtype()); };
-  return {narrowed(scores), narrowed(masked), narrowed(weights),
-          narrowed(result)};
+  return {narrowed(scores), narrowed(masked), narrowed(weights), narrowed(result)};
 }
 
 Value split_heads(Builder& b, Value x, std::int64_t heads) {

@@ -25,9 +25,9 @@ ir::Rule fold_within_budget(const ir::Graph& graph) {
 }  // namespace
 
 ir::Graph simplify(const ir::Graph& graph) {
-  return ir::rewrite(
-      graph, {drop_idle, fold_within_budget(graph), merge_reshapes, merge_transposes, transpose_to_reshape,
-              add_bias, fold_into_weights, fold_padding, drop_ceil_mode, mean_to_pool});
+  return ir::rewrite(graph, {drop_idle, fold_within_budget(graph), merge_reshapes, merge_transposes,
+                             transpose_to_reshape, add_bias, fold_into_weights, fold_padding,
+                             drop_ceil_mode, mean_to_pool});
 }
 
 }  // namespace ferrule::passes

@@ -51,10 +51,11 @@ ir::Graph take_pixels(const ir::Graph& graph, const PixelNormalisation& normalis
           "the mean must be finite, and the std finite and not zero");
 
   ir::Builder b;
-  const std::vector<Value> copies = ir::copy_nodes(graph, [&](Value value, std::vector<Value> inputs) {
-    return ir::is<ir::Input>(value) && is_image(value) ? add_pixels(b, value, normalisation)
-                                                       : b.copy(value, std::move(inputs));
-  });
+  const std::vector<Value> copies =
+      ir::copy_nodes(graph, [&](Value value, std::vector<Value> inputs) {
+        return ir::is<ir::Input>(value) && is_image(value) ? add_pixels(b, value, normalisation)
+                                                           : b.copy(value, std::move(inputs));
+      });
   std::vector<ir::Output> outputs;
   for (const auto& [label, value] : graph.outputs()) outputs.push_back({label, copies[value.id()]});
   return b.finish(std::move(outputs));

@@ -13,6 +13,8 @@ namespace ferrule {
 
 /// A calibration as JSON.
 struct RangesFile {
+  static constexpr std::int64_t max_bytes = 32 << 20;
+
   std::string name;  ///< For messages.
   std::string text;
 };

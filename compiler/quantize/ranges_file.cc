@@ -21,7 +21,6 @@ using nlohmann::json;
 using Rows = std::map<std::size_t, std::vector<double>>;
 
 constexpr int format_version = 1;
-constexpr std::size_t max_ranges_bytes = 32 << 20;
 
 std::string to_text(const json& value) {
   return value.dump(-1, ' ', false, json::error_handler_t::replace);
@@ -125,8 +124,8 @@ Calibration read_ranges(const RangesFile& file, const ir::Graph& graph) {
             file.name, error.what()));
   };
   try {
-    require(file.text.size() <= max_ranges_bytes, "it is past the limit of {} bytes",
-            max_ranges_bytes);
+    require(std::ssize(file.text) <= RangesFile::max_bytes, "it is past the limit of {} bytes",
+            RangesFile::max_bytes);
     return parse(json::parse(file.text, require_in_place, true, /*ignore_comments=*/true), graph);
   } catch (const json::exception& error) {
     throw refuse(error);

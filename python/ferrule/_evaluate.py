@@ -149,11 +149,11 @@ def evaluate(
     """
     if truth is None and reference is None:
         raise InputError("there is nothing to measure against; give the truth or a reference")
+    bundle = as_bundle(bundle)
     if isinstance(reference, str | os.PathLike) and os.fspath(reference).endswith(".frl"):
         reference = Bundle.read(reference)
     elif reference is not None and not isinstance(reference, Bundle):
-        reference = compile(reference, target="cpu")
-    bundle = as_bundle(bundle)
+        reference = compile(reference, target="cpu", camera=bundle._contents.camera())
     if not (ports := bundle.inspect()["inputs"]):
         raise InputError("the model has no input to give data to")
     classes = None if truth is None else _classes(truth)

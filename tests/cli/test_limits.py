@@ -77,7 +77,11 @@ def test_an_archive_that_inflates(compiling, tmp_path):
 
 @pytest.mark.parametrize(
     ("shape", "message"),
-    [([1] * 33, "at most 32 dimensions"), ([2**20, 2**20], "too large"), ([2**62] * 3, "too large")],
+    [
+        ([1] * 33, "at most 32 dimensions"),
+        ([2**20, 2**20], "too large"),
+        ([2**62] * 3, "too large"),
+    ],
 )
 def test_a_tensor(compiling, tmp_path, shape, message):
     assert message in compiling(models.identity(tmp_path / "m.onnx", shape))

@@ -13,7 +13,8 @@ namespace {
 std::vector<std::unique_ptr<Accelerator>> make_models() {
   std::vector<std::unique_ptr<Accelerator>> models;
   isa::Hardware hardware;
-  for (const isa::Parameter& parameter : isa::parameters) hardware.*parameter.member = parameter.min;
+  for (const isa::Parameter& parameter : isa::parameters)
+    hardware.*parameter.member = parameter.min;
   for (; hardware.lanes <= isa::parameters.front().max; hardware.lanes *= 2) {
     for (const sim::Kernel kernel : sim::supported_kernels()) {
       models.push_back(sim::make_functional_model(hardware, {kernel}));

@@ -44,7 +44,8 @@ bool is_quick(const ir::Graph& graph) {
   constexpr std::int64_t limit = 4096;
   return std::ranges::all_of(graph.values(), [](ir::Value value) {
     return ir::is_static(value.shape()) && value.type().size().value() <= limit &&
-           std::ranges::all_of(value.shape(), [](const ir::Dim& dim) { return dim.value() <= limit; });
+           std::ranges::all_of(value.shape(),
+                               [](const ir::Dim& dim) { return dim.value() <= limit; });
   });
 }
 

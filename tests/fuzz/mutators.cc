@@ -29,8 +29,14 @@ std::int64_t any_integer(Random& random) {
 
 float any_float(Random& random) {
   using Limits = std::numeric_limits<float>;
-  constexpr std::array edges = {0.0F,  0.5F,          1e-20F,             Limits::denorm_min(),
-                                1e20F, Limits::max(), Limits::infinity(), Limits::quiet_NaN()};
+  constexpr std::array edges = {0.0F,
+                                0.5F,
+                                1e-20F,
+                                Limits::denorm_min(),
+                                1e20F,
+                                Limits::max(),
+                                Limits::infinity(),
+                                Limits::quiet_NaN()};
   if (random() % 2 == 0) return static_cast<float>(any_integer(random));
   return random() % 3 == 0 ? -any_of(edges, random) : any_of(edges, random);
 }
@@ -55,8 +61,8 @@ std::vector<Token> find_tokens(std::string_view text, bool numbers) {
     const auto start = std::find_if(end, text.end(), is_part);
     end = std::find_if_not(start, text.end(), is_part);
     if (start != end && (*start == '-' || (*start >= '0' && *start <= '9')) == numbers) {
-      tokens.push_back({static_cast<std::size_t>(start - text.begin()),
-                        static_cast<std::size_t>(end - start)});
+      tokens.push_back(
+          {static_cast<std::size_t>(start - text.begin()), static_cast<std::size_t>(end - start)});
     }
   }
   return tokens;
@@ -158,9 +164,10 @@ bool mutate_protobuf(std::string& input, Random& random) {
   if (fields.empty()) return false;
   // Large fields are favoured, since a model is mostly in one of them.
   const auto first = fields.begin() + static_cast<std::ptrdiff_t>(random() % fields.size());
-  const auto field = random() % 2 == 0 ? first : std::ranges::max_element(fields, {}, [&](const WireField& each) {
-    return random() % (each.bytes.size() + 4);
-  });
+  const auto field =
+      random() % 2 == 0 ? first : std::ranges::max_element(fields, {}, [&](const WireField& each) {
+        return random() % (each.bytes.size() + 4);
+      });
   const auto choice = random() % 24;
   if (choice == 0) {
     fields.erase(field);

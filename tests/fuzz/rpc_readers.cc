@@ -41,9 +41,7 @@ void hear(std::string_view input, const std::function<void(rpc::Channel&)>& list
 }
 
 /// A worker that a sanitizer stops is another process, so only the log tells.
-void watch_log(std::string_view line) {
-  invariant(line.find("died") == line.npos, line);
-}
+void watch_log(std::string_view line) { invariant(line.find("died") == line.npos, line); }
 
 void decode_answer(rpc::Channel& channel) {
   rpc::Message answer = channel.receive();
@@ -55,7 +53,8 @@ void decode_answer(rpc::Channel& channel) {
     rpc::decode_counters(result->counters);
     if (channel.unread_bytes() > 0) {
       Bytes profile;
-      channel.read_chunks([&](auto chunk) { profile.insert(profile.end(), chunk.begin(), chunk.end()); });
+      channel.read_chunks(
+          [&](auto chunk) { profile.insert(profile.end(), chunk.begin(), chunk.end()); });
       rpc::decode_profile(profile);
     }
   } else if (answer.AsFailure() != nullptr) {

@@ -44,7 +44,8 @@ void trim_bundles(const fs::path& folder, FileBatch& seeds) {
 void add_instructions(const fs::path& folder, FileBatch& seeds) {
   constexpr std::size_t run = 4;
   constexpr std::int64_t near_bytes = 1024;
-  std::vector<isa::Instruction> program = testing::random_job(*find_target("small").hardware, 1).program;
+  std::vector<isa::Instruction> program =
+      testing::random_job(*find_target("small").hardware, 1).program;
   for (isa::Instruction& instruction : program) {
     instruction.wait = 0;
     if (auto* transfer = std::get_if<isa::Transfer>(&instruction.operands)) {

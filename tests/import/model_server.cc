@@ -59,7 +59,8 @@ void run_each(const Request& request, const auto& run) {
       inputs.push_back(read_npy(file("input", inputs.size())));
     }
     const Tensors outputs = run(inputs);
-    for (std::size_t i = 0; i < outputs.size(); ++i) write_file(file("output", i), encode_npy(outputs[i]));
+    for (std::size_t i = 0; i < outputs.size(); ++i)
+      write_file(file("output", i), encode_npy(outputs[i]));
   }
 }
 

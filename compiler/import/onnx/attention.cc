@@ -61,8 +61,7 @@ Value attention(Builder& b, Call& call) {
     options.softmax_dtype = to_dtype(*code);
   }
 
-  const auto [scores, masked, weights, result] =
-      ops::attention(b, queries, keys, values, options);
+  const auto [scores, masked, weights, result] = ops::attention(b, queries, keys, values, options);
   const std::array stages = {scores, masked, masked, weights};
   const std::int64_t stage = call.integer("qk_matmul_output_mode", 0);
   require(stage >= 0 && stage < std::ssize(stages), "qk_matmul_output_mode can't be {}", stage);

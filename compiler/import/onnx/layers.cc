@@ -160,10 +160,9 @@ Value batch_normalization(Builder& b, Call& call) {
   require(!call.flag("training_mode") && !gives_statistics, in_training);
   require(call.flag("spatial", true), "spatial=0 isn't supported");
   call.ignore("momentum");
-  return ops::batch_norm(
-      b, call.input(0),
-      {call.input(1), call.input(2), call.input(3), call.input(4)},
-      call.number("epsilon", 1e-5F));
+  return ops::batch_norm(b, call.input(0),
+                         {call.input(1), call.input(2), call.input(3), call.input(4)},
+                         call.number("epsilon", 1e-5F));
 }
 
 Value dropout(Builder& b, Call& call) {
@@ -184,13 +183,11 @@ Value gemm(Builder& b, Call& call) {
     return call.flag(is_transposed) ? b.add(ir::Transpose{{1, 0}}, x) : x;
   };
   const Value left = matrix(0, "transA");
-  return ops::gemm(b, left, matrix(1, "transB"), call.optional_input(2),
-                   call.number("alpha", 1), call.number("beta", 1));
+  return ops::gemm(b, left, matrix(1, "transB"), call.optional_input(2), call.number("alpha", 1),
+                   call.number("beta", 1));
 }
 
-Value matmul(Builder& b, Call& call) {
-  return ops::matmul(b, call.input(0), call.input(1));
-}
+Value matmul(Builder& b, Call& call) { return ops::matmul(b, call.input(0), call.input(1)); }
 
 Value einsum(Builder& b, Call& call) {
   return ops::einsum(b, call.get<std::string>("equation"), call.all_inputs());
