@@ -104,7 +104,7 @@ TEST(Layers, TheFirstToDifferIsNamedRatherThanTheOutput) {
             "is 'body', in 2 of 4 elements: [1, 0] is 3 on sim and 4 on board");
 }
 
-TEST(InOrder, CommitsInOrderUpToTheFirstFailure) {
+TEST(ThreadsInOrder, CommitsInOrderUpToTheFirstFailure) {
   std::vector<std::int64_t> committed;
   std::latch overtaken(1);
   const auto work = [&](std::size_t, std::int64_t item) -> Commit {

@@ -113,6 +113,10 @@ def test_the_other_options(tmp_path, images):
     found = [report[name] for name in ("target", "hosts", "float_layers", "labels")]
     assert found == ["small", ["cortex-a53"], ["head"], models.CLASSES]
 
+    fixed = models.classifier(tmp_path / "fixed.onnx")
+    camera = ferrule.compile(fixed, calibrate=pixels, camera=([0.5], [0.25]))
+    assert 25 < ferrule.evaluate(camera, pixels, reference=fixed).sqnr_db < 80
+
     sums = models.arithmetic(tmp_path / "sums.onnx", ["n"])
     loaded = ferrule.load(ferrule.compile(sums, target="cpu", dims={"n": (2, 3)}))
     with pytest.raises(ferrule.InputError, match="n"):
