@@ -4,6 +4,7 @@ record.py made them. They are never changed.
 """
 
 import json
+import tomllib
 from pathlib import Path
 
 import numpy as np
@@ -46,7 +47,9 @@ def test_a_target_file_means_the_same_hardware(ferrule, stored, tmp_path):
     options = "--target", stored / "target.toml", "--calibrate", stored / "input.npy"
     ferrule("compile", model, "-o", bundle, *options)
     found = json.loads(ferrule("inspect", bundle, "--json").stdout)
-    assert holds(found["hardware"], json.loads((stored / "inspect.json").read_text())["hardware"])
+    fields = tomllib.loads((stored / "target.toml").read_text())
+    assert fields.pop("host") in found["hosts"]
+    assert holds(found["accelerator"], fields)
 
 
 def test_a_server_answers_a_client_as_it_did(serve, spawn, stored):  # noqa: F811

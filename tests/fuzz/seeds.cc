@@ -17,9 +17,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
+std::vector<fs::path> files_in(const fs::path& folder) {
+  return {fs::directory_iterator(folder), fs::directory_iterator()};
+}
+
 void add_ir_and_ranges(const fs::path& folder, FileBatch& seeds) {
   constexpr std::size_t max_text_bytes = 3000;
-  for (const fs::path model : fs::directory_iterator(folder / "onnx")) {
+  for (const fs::path& model : files_in(folder / "onnx")) {
     if (model.stem().string().ends_with("external")) continue;
     const std::string text = ir::print(adopt_quantization(import_onnx(model)));
     if (text.size() <= max_text_bytes) seeds.add(folder / "ir" / model.stem(), text);
@@ -33,7 +37,7 @@ void add_ir_and_ranges(const fs::path& folder, FileBatch& seeds) {
 
 /// Code and weights are opaque to the reader, so mutations there are wasted.
 void trim_bundles(const fs::path& folder, FileBatch& seeds) {
-  for (const fs::path path : std::vector<fs::path>(fs::directory_iterator(folder), {})) {
+  for (const fs::path& path : files_in(folder)) {
     Bundle bundle = load_bundle(path);
     for (HostCode& host : bundle.hosts) host.library.resize(8);
     bundle.ir.resize(8);
