@@ -9,14 +9,19 @@ ferrule_library(api
           ${CMAKE_DL_LIBS})
 if(NOT FERRULE_BOARD)
   target_sources(ferrule_api PRIVATE
-    compare.cc compiler.cc csv.cc evaluate.cc findings.cc html.cc in_order.cc labels.cc
-    layer_errors.cc markup.cc recompile.cc text_file.cc thresholds.cc truth.cc)
+    compare.cc compiler.cc evaluate.cc findings.cc html.cc in_order.cc layer_errors.cc markup.cc
+    recompile.cc thresholds.cc)
   target_compile_definitions(ferrule_api PRIVATE
     FERRULE_COMPILER_MODULE="libferrule.so.${PROJECT_VERSION_MAJOR}")
-  # For Unicode. libvips needs it too.
+  target_link_libraries(ferrule_api PRIVATE ferrule_rtl_sim)
+
+  # Apart, so that the libraries that users link don't need GLib, which is here for Unicode.
   find_package(PkgConfig REQUIRED)
-  pkg_check_modules(glib REQUIRED IMPORTED_TARGET GLOBAL glib-2.0)
-  target_link_libraries(ferrule_api PRIVATE ferrule_rtl_sim PkgConfig::glib)
+  pkg_check_modules(glib REQUIRED IMPORTED_TARGET glib-2.0)
+  ferrule_library(labels
+    SOURCES csv.cc labels.cc text_file.cc truth.cc
+    PUBLIC ferrule_api
+    PRIVATE PkgConfig::glib)
 endif()
 
 ferrule_library(selftest SOURCES known_answers.cc selftest.cc PUBLIC ferrule_executor ferrule_linux)

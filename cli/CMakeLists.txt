@@ -22,7 +22,7 @@ endif()
 target_sources(ferrule_cli PRIVATE
   compile_command.cc eval_command.cc export_command.cc fixed_inputs.cc
   html_command.cc virtual_board_command.cc)
-target_link_libraries(ferrule_cli PRIVATE ferrule_generators ferrule_virtual_board)
+target_link_libraries(ferrule_cli PRIVATE ferrule_generators ferrule_labels ferrule_virtual_board)
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(vips REQUIRED IMPORTED_TARGET vips-cpp)

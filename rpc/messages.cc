@@ -31,7 +31,7 @@ class Inspector final : public flatbuffers::IterationVisitor {
 
   void Field(std::size_t, std::size_t, flatbuffers::ElementaryType type, bool,
              const flatbuffers::TypeTable*, const char*, const std::uint8_t* value) override {
-    if (type == flatbuffers::ET_UTYPE && value == nullptr) fail_malformed();
+    if (type == flatbuffers::ET_UTYPE && (value == nullptr || *value == 0)) fail_malformed();
   }
 
   void Element(std::size_t, flatbuffers::ElementaryType type, const flatbuffers::TypeTable* table,

@@ -187,8 +187,10 @@ class TlsStream final : public Stream {
 }  // namespace
 
 std::unique_ptr<Stream> secure(std::shared_ptr<Stream> transport, const Key& key, Role role,
-                               Deadline deadline) {
+                               Deadline deadline) try {
   return std::make_unique<TlsStream>(std::move(transport), key, role, deadline);
+} catch (const boost::system::system_error& error) {
+  throw Disconnected(error.code().message());
 }
 
 }  // namespace ferrule::rpc

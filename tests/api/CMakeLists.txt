@@ -1,6 +1,6 @@
 ferrule_test(api
   SOURCES c_api_test.cc c_client.c report_test.cc truth_test.cc
-  LIBRARIES ferrule_api ferrule_example_bundle ferrule_runtime ferrule_targets)
+  LIBRARIES ferrule_example_bundle ferrule_labels ferrule_runtime ferrule_targets)
 add_dependencies(api_test rtl_model_pynq-z2)
 set_target_properties(api_test PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
 

@@ -33,6 +33,10 @@ def test_running_needs_no_heavy_library(build_dir, path):
     assert not re.search(r"_ZN4llvm|libLLVM|protobuf|libvips|Verilated", contents)
 
 
+def test_the_runtime_needs_no_glib(build_dir):
+    assert "libglib" not in output_of("ldd", build_dir / "lib/libferrule_runtime.so")
+
+
 def test_a_c_program_compiles_and_runs_a_model(build_dir, tmp_path):
     model = models.classifier(tmp_path / "m.onnx", batch="n")
     printed = output_of(build_dir / "tests/compile_and_run", model, tmp_path / "m.frl")

@@ -72,7 +72,7 @@ def test_an_archive_that_inflates(compiling, tmp_path):
     with zipfile.ZipFile(tmp_path / "m.pt2", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr("m/archive_format", "pt2")
         archive.writestr("m/models/model.json", bytes((256 << 20) + 1))
-    assert "268435456" in compiling("m.pt2")
+    assert "the limit is 256 MiB" in compiling("m.pt2")
 
 
 @pytest.mark.parametrize(

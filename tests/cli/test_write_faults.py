@@ -13,6 +13,8 @@ from tests.cli import models
 from tests.support.injection import each_injection
 
 EARLIER = b"the earlier file"
+# Loading host code writes it to a file in memory, and counts as the device's fault.
+FAILURES = 2, 3
 
 
 @dataclass
@@ -36,7 +38,7 @@ class Command:
         return subprocess.run(words, capture_output=True, text=True, check=False, **options)
 
 
-@pytest.fixture(params=["compile", "run", "inspect", "export"])
+@pytest.fixture(params=["compile", "run", "inspect", pytest.param("export", marks=pytest.mark.slow)])
 def command(request, build_dir, tiny, for_cpu, npy, tmp_path):
     if request.param == "compile":
         words = tiny.model, "-o", "m.frl", "--save-ranges", "m.json", *map(str, tiny.options)
@@ -64,7 +66,7 @@ def test_a_full_disk(command, call, tmp_path):
             assert found == new
             continue
         failures += 1
-        assert result.returncode == 2
+        assert result.returncode in FAILURES
         assert "No space left on device" in result.stderr
         # Files are renamed one by one, though each is whole.
         assert found == old or (call == "rename" and found.items() <= old.items() | new.items())
@@ -83,6 +85,6 @@ def test_ctrl_c(command, tmp_path):
 
 def test_a_limit_on_the_size_of_files(command):
     result = command.run(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)))
-    assert result.returncode == 2
+    assert result.returncode in FAILURES
     assert "File too large" in result.stderr
     assert command.files() == dict.fromkeys(command.earlier, EARLIER)

@@ -9,11 +9,20 @@ import numpy as np
 import onnx
 
 from tests.compatibility import wire
-from tests.fuzz import pt2_seeds
 from tests.support import onnx_node_tests
 
 ROOT = Path(__file__).parents[2]
 MAX_SEED_BYTES = 8192
+
+
+def small(seeds):
+    return (seed for seed in seeds if len(seed[1]) <= MAX_SEED_BYTES)
+
+
+def pt2_seeds():
+    from tests.fuzz.pt2_seeds import seeds  # PyTorch takes seconds to load.
+
+    return small(seeds())
 
 
 def onnx_seeds():
@@ -78,8 +87,8 @@ def rpc_seeds(side):
 
 
 SEEDS = {
-    "onnx": lambda: (seed for seed in onnx_seeds() if len(seed[1]) <= MAX_SEED_BYTES),
-    "pt2": lambda: (seed for seed in pt2_seeds.seeds() if len(seed[1]) <= MAX_SEED_BYTES),
+    "onnx": lambda: small(onnx_seeds()),
+    "pt2": pt2_seeds,
     "ir": list,
     "asm": lambda: files("tutorials/*.asm"),
     "ranges": list,

@@ -26,6 +26,10 @@ from tests.board.conftest import (  # noqa: F401
 PATIENCE_SECONDS = 120
 
 
+class NotReadyError(Exception):
+    """A server's exit status and its log."""
+
+
 @dataclass(frozen=True)
 class Server:
     process: subprocess.Popen
@@ -81,7 +85,9 @@ def launch(spawn, tmp_path):
         with log.open("w") as errors:
             process = spawn(*command, env=env, stdout=subprocess.PIPE, stderr=errors, text=True)
         line = process.stdout.readline()
-        assert line.startswith("listening on tcp://127.0.0.1:"), log.read_text()
+        if not line:
+            raise NotReadyError(process.wait(), log.read_text())
+        assert line.startswith("listening on tcp://127.0.0.1:")
         return Server(process, line.split()[-1], key, log)
 
     return start

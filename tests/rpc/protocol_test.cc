@@ -163,6 +163,17 @@ TEST(Protocol, ASmallMessageCannotUnfoldIntoALargeOne) {
   EXPECT_THAT([&] { run_with(1000); }, Refuses("malformed"));
 }
 
+TEST(Protocol, ABodyMustHaveAKind) {
+  for (const bool is_stored : {false, true}) {
+    flatbuffers::FlatBufferBuilder builder;
+    builder.ForceDefaults(is_stored);
+    const auto hello = wire::CreateHello(builder);
+    builder.Finish(wire::CreateEnvelope(builder, wire::Body::NONE, hello.Union()));
+    const auto bytes = std::as_bytes(std::span(builder.GetBufferPointer(), builder.GetSize()));
+    EXPECT_THAT([&] { decode_message(bytes); }, Refuses("malformed"));
+  }
+}
+
 TEST(Protocol, DamagedMessagesAreRefusedOrDecoded) {
   wire::RunT run;
   run.inputs = encode_types(inputs_from(1));

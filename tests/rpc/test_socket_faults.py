@@ -7,8 +7,10 @@ import subprocess
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from tests.rpc.conftest import NotReadyError
 from tests.support.injection import each_injection
 
 SHARED_CALLS = ["sendto", "recvfrom", "setsockopt", "epoll_create1", "epoll_ctl"]
@@ -24,7 +26,7 @@ def visit(native, linear, tmp_path):
         command = *prefix, *native, *model.run, *server.options, "--output", tmp_path
         result = subprocess.run(command, capture_output=True, text=True, timeout=60, check=False)
         if result.returncode == 0:
-            assert output.read_bytes() == model.expected
+            assert np.load(output).tobytes() == model.expected
         else:
             assert result.returncode == 3, result.stderr
             assert "ferrule: error: " in result.stderr
@@ -69,7 +71,11 @@ def test_in_a_server(serve, native, visit, call, tmp_path):
     descriptors = descriptors_of(server)
     for strace, *options in each_injection(call, "error=ENOBUFS", tmp_path / "trace"):
         # With -D the server stays this process's child, and with -I1 its tracer can be ended.
-        server = serve(program=(strace, "-D", "-I1", *options, *native))
+        try:
+            server = serve(program=(strace, "-D", "-I1", *options, *native))
+        except NotReadyError as error:
+            assert_clean(error)
+            continue
         tracer = tracer_of(server)
         visit(server)
         with contextlib.suppress(ProcessLookupError):
@@ -79,6 +85,12 @@ def test_in_a_server(serve, native, visit, call, tmp_path):
         assert settles(server, descriptors)
         assert visit(server) or server.process.wait(timeout=60) == 3
         server.process.kill()
+
+
+def assert_clean(refusal):
+    status, log = refusal.args
+    assert status == 3
+    assert "No buffer space available" in log
 
 
 def tracer_of(server):
