@@ -7,6 +7,7 @@
 #include <memory>
 #include <system_error>
 
+#include "base/descriptor.h"
 #include "base/error.h"
 
 namespace ferrule {
@@ -20,13 +21,13 @@ struct CloseFile {
 using File = std::unique_ptr<std::FILE, CloseFile>;
 
 [[noreturn]] void fail_to(std::string_view verb, const fs::path& path) {
-  const std::string cause = std::generic_category().message(errno);
+  const std::string cause = describe_errno();
   fail("cannot {} {}: {}", verb, path.string(), cause);
 }
 
 template <typename Container>
 Container read_all(const fs::path& path, std::int64_t max_bytes) {
-  const std::size_t size = checked_file_size(path, max_bytes);
+  const auto size = static_cast<std::size_t>(checked_file_size(path, max_bytes));
   const File file(std::fopen(path.c_str(), "rbe"));
   if (!file) fail_to("read", path);
   Container contents(size, {});
@@ -37,14 +38,16 @@ Container read_all(const fs::path& path, std::int64_t max_bytes) {
 
 }  // namespace
 
-std::size_t checked_file_size(const fs::path& path, std::int64_t max_bytes) {
+std::int64_t checked_file_size(const fs::path& path, std::int64_t max_bytes) {
   std::error_code error;
   const std::uintmax_t size = fs::file_size(path, error);
+  require(error != std::errc::not_supported,
+          "cannot read {}: it is a pipe or a device; save it to a file first", path.string());
   require(!error, "cannot read {}: {}", path.string(), error.message());
   require(std::cmp_less_equal(size, max_bytes),
           "{} has {} bytes, past the limit of {} for a file of its kind", path.string(), size,
           max_bytes);
-  return static_cast<std::size_t>(size);
+  return static_cast<std::int64_t>(size);
 }
 
 Bytes read_file(const fs::path& path, std::int64_t max_bytes) {
@@ -72,7 +75,8 @@ void FileBatch::add(const fs::path& path, std::span<const std::byte> contents) {
   require(!exists(status) || is_regular_file(status), "cannot write {}: it isn't a regular file",
           path.string());
 
-  staged_.push_back({path, fmt::format("{}.{}.partial", path.string(), gettid())});
+  const fs::path real = exists(status) && is_symlink(path, ignored) ? fs::canonical(path) : path;
+  staged_.push_back({real, fmt::format("{}.{}.partial", real.string(), gettid())});
   const File file(std::fopen(staged_.back().partial.c_str(), "wbe"));
   const bool written =
       file &&

@@ -19,7 +19,7 @@ using Bytes = std::vector<std::byte>;
 inline constexpr std::int64_t default_max_file_bytes = 256 << 20;
 
 /// Refuses what isn't a regular file, or has more than `max_bytes`.
-std::size_t checked_file_size(const std::filesystem::path& path, std::int64_t max_bytes);
+std::int64_t checked_file_size(const std::filesystem::path& path, std::int64_t max_bytes);
 
 /// Refuses likewise, before reading anything.
 Bytes read_file(const std::filesystem::path& path, std::int64_t max_bytes = default_max_file_bytes);
@@ -29,7 +29,7 @@ std::string read_text_file(const std::filesystem::path& path,
                            std::int64_t max_bytes = default_max_file_bytes);
 
 /// Files that belong together. None replaces an earlier file until all are safely on disk, and
-/// after a failure nothing of them is left. Ctrl-C waits while a batch lives.
+/// a failure until then leaves nothing. They follow links. Ctrl-C waits while a batch lives.
 class FileBatch {
  public:
   FileBatch() = default;

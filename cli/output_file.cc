@@ -4,6 +4,7 @@
 
 #include <cerrno>
 
+#include "base/descriptor.h"
 #include "base/error.h"
 
 namespace ferrule::cli {
@@ -27,7 +28,7 @@ void check_output(const fs::path& output, std::span<const fs::path> needed,
   }
   if (access((output.parent_path() / ".").c_str(), W_OK | X_OK) != 0) {
     fail("cannot write {}: {}; give {} a path in a folder that exists and is writable",
-         output.string(), std::generic_category().message(errno), option);
+         output.string(), describe_errno(), option);
   }
 }
 

@@ -9,7 +9,7 @@ add_custom_command(OUTPUT ${schema_header}
   DEPENDS messages.fbs)
 
 ferrule_library(rpc_client
-  SOURCES address.cc channel.cc client.cc digest.cc key.cc messages.cc sockets.cc tls.cc
+  SOURCES address.cc channel.cc client.cc key.cc messages.cc sockets.cc tls.cc
           ${schema_header}
   PUBLIC ferrule_bundle_file
   PRIVATE OpenSSL::SSL Threads::Threads)

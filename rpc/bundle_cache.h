@@ -6,9 +6,9 @@
 #include <memory>
 #include <mutex>
 
+#include "base/descriptor.h"
 #include "rpc/channel.h"
-#include "rpc/descriptor.h"
-#include "rpc/digest.h"
+#include "runtime/digest.h"
 
 namespace ferrule::rpc {
 

@@ -117,7 +117,7 @@ void Channel::send_frame(Message message, std::int64_t payload_bytes, WritePaylo
           "{} bytes of data are past the protocol's limit of {} for one request or answer; use a "
           "smaller batch",
           payload_bytes, max_payload_bytes);
-  read_chunks([](auto) {});
+  discard_rest();
   pass_turn(false);
   guarded([&] {
     write_header(encoded, payload_bytes);
@@ -185,6 +185,10 @@ Bytes Channel::read_rest() {
   Bytes rest(unread_bytes_);
   read(rest);
   return rest;
+}
+
+void Channel::discard_rest() {
+  read_chunks([](auto) {});
 }
 
 void Channel::write_all(std::span<const std::byte> data) {

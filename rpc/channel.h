@@ -56,6 +56,7 @@ class Channel {
   void read(const TensorTypes& types, std::vector<Tensor>& tensors);
   void read_chunks(const std::function<void(std::span<const std::byte>)>& take);
   Bytes read_rest();
+  void discard_rest();
 
   /// Stop is requested when the channel is lost.
   std::stop_token lost() const { return lost_.get_token(); }

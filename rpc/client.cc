@@ -1,6 +1,5 @@
 #include "rpc/client.h"
 
-#include <algorithm>
 #include <mutex>
 
 #include "hw/isa/table.h"
@@ -11,6 +10,7 @@
 #include "rpc/usb_host.h"
 #include "runtime/bundle_file.h"
 #include "runtime/cpu.h"
+#include "runtime/executor.h"
 #include "runtime/ports.h"
 
 namespace ferrule::rpc {
@@ -38,8 +38,9 @@ wire::WelcomeT say_hello(Channel& channel) {
   return expect<wire::WelcomeT>(channel.receive());
 }
 
+/// A later server takes all that this release makes.
 void require_version(std::string_view what, std::int64_t theirs, std::int64_t ours) {
-  if (theirs == ours) return;
+  if (theirs >= ours) return;
   throw Disconnected(fmt::format(
       "it has {} version {}, and this program version {}; install the same release of Ferrule on "
       "both",
@@ -48,11 +49,10 @@ void require_version(std::string_view what, std::int64_t theirs, std::int64_t ou
 
 /// Refuses, before a byte of it is sent, a bundle that the server would.
 void require_suitable(const Bundle& bundle, const wire::WelcomeT& server) {
-  const auto on_host = [](const Step& step) { return std::holds_alternative<HostStep>(step); };
-  if (std::ranges::any_of(bundle.steps, on_host)) {
+  if (has_host_steps(bundle)) {
     choose_host(bundle.hosts, {server.architecture, server.cpu_features});
   }
-  if (!std::ranges::all_of(bundle.steps, on_host) && !server.hardware.empty()) {
+  if (has_jobs(bundle) && !server.hardware.empty()) {
     isa::require_same(bundle.accelerator->hardware, decode_hardware(server.hardware));
   }
 }
@@ -78,6 +78,7 @@ class Client::Link {
   template <typename Exchange>
   auto call(Exchange exchange) {
     const std::scoped_lock lock(mutex_);
+    const Drain drain{channel_};
     try {
       return exchange(channel_);
     } catch (const Disconnected& cause) {
@@ -87,6 +88,19 @@ class Client::Link {
   }
 
  private:
+  /// The turn comes back, and with it the pings, only once an answer has been read to its end.
+  struct Drain {
+    Channel& channel;
+
+    ~Drain() {
+      try {
+        channel.discard_rest();
+      } catch (const std::exception& error) {
+        channel.abort(error.what());
+      }
+    }
+  };
+
   std::string name_;
   std::mutex mutex_;
   Channel channel_;

@@ -41,6 +41,8 @@ class Connection {
       case wire::Body::Unload: return unload(*request.AsUnload());
       case wire::Body::Program: return program(*request.AsProgram());
       case wire::Body::Diagnose: return diagnose(*request.AsDiagnose());
+      case wire::Body::NONE:
+        fail_device("the server doesn't know that request; upgrade its Ferrule");
       default: fail_protocol(fmt::format("an unexpected {}", wire::EnumNameBody(request.type)));
     }
   }

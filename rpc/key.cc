@@ -7,9 +7,9 @@
 #include <cstdlib>
 #include <string_view>
 
+#include "base/descriptor.h"
 #include "base/error.h"
 #include "base/file.h"
-#include "rpc/descriptor.h"
 
 namespace ferrule::rpc {
 namespace {
@@ -51,9 +51,9 @@ Key read_key(const fs::path& path) {
           "cannot read the key {}: {}; copy the server's key there, or name it with --key-file or "
           "FERRULE_KEY_FILE",
           path.string(), error.message());
-  const std::string contents = size <= max_key_bytes ? read_text_file(path) : "";
+  const std::string contents = size <= 2 * max_key_bytes ? read_text_file(path) : "";
   const std::string_view text = trim(contents);
-  require(text.size() >= min_key_bytes,
+  require(text.size() >= min_key_bytes && text.size() <= max_key_bytes,
           "{} isn't a key, which has {} to {} characters; `ferrule serve` makes one if its key "
           "file is missing",
           path.string(), min_key_bytes, max_key_bytes);

@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <string>
 
-#include "rpc/digest.h"
+#include "runtime/digest.h"
 
 namespace ferrule::rpc {
 

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <string>
 
-#include "rpc/descriptor.h"
+#include "base/descriptor.h"
 
 namespace ferrule::rpc {
 

@@ -2,6 +2,7 @@
 
 #include <flatbuffers/minireflect.h>
 
+#include <algorithm>
 #include <new>
 
 #include "hw/isa/fault.h"
@@ -73,7 +74,8 @@ void append_record(const Record& record, const Fields& fields, Words& words) {
 
 template <typename Record, typename Fields>
 Record decode_record(std::span<const std::int64_t> words, const Fields& fields) {
-  if (words.size() != fields.size()) fail_protocol("a list of the wrong length");
+  // A later release may have added to the list.
+  if (words.size() < fields.size()) fail_protocol("a list that is too short");
   Record record;
   for (std::size_t i = 0; i < fields.size(); ++i) record.*fields[i].member = words[i];
   return record;
@@ -116,8 +118,7 @@ Bytes encode_message(Message message) {
 Message decode_message(std::span<const std::byte> bytes) {
   wire::EnvelopeT envelope;
   unpack(bytes, envelope);
-  if (envelope.body.value == nullptr) fail_protocol("an unknown message");
-  return std::move(envelope.body);
+  return envelope.body.value != nullptr ? std::move(envelope.body) : Message();
 }
 
 wire::FailureT encode_failure(const std::exception& error) {
@@ -171,12 +172,12 @@ Bytes encode_profile(const Profile& profile) {
 }
 
 Profile decode_profile(std::span<const std::byte> bytes) {
-  constexpr std::size_t row_words = 1 + isa::counters.size();
   wire::ProfileT encoded;
   unpack(bytes, encoded);
   Profile profile;
   for (const auto& timing : encoded.steps) {
     StepTiming step{timing->step, timing->nanoseconds, decode_counters(timing->counters)};
+    const std::size_t row_words = 1 + std::max(timing->counters.size(), isa::counters.size());
     if (timing->instructions.size() % row_words != 0) fail_protocol("a malformed profile");
     for (std::span rows(timing->instructions); !rows.empty(); rows = rows.subspan(row_words)) {
       step.instructions.push_back({rows[0], *decode_counters(rows.subspan(1, row_words - 1))});

@@ -45,6 +45,8 @@ Body expect(Message message) {
 }
 
 Bytes encode_message(Message message);
+
+/// One of a kind that this release doesn't know has the type `NONE`.
 Message decode_message(std::span<const std::byte> bytes);
 
 wire::FailureT encode_failure(const std::exception& error);

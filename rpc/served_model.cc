@@ -7,6 +7,16 @@
 #include "rpc/sockets.h"
 
 namespace ferrule::rpc {
+namespace {
+
+/// A `Disconnected` from here would pass for the client's.
+std::unique_ptr<Stream> stream_to_worker(Descriptor socket) try {
+  return make_socket_stream(std::move(socket));
+} catch (const Disconnected& cause) {
+  fail_device("the server cannot reach its worker: {}", cause.what());
+}
+
+}  // namespace
 
 ServedModel::Process::Process(Launcher& launcher, const StoredBundle& bundle)
     : launcher_(launcher) {
@@ -26,7 +36,7 @@ ServedModel::ServedModel(Services& services, Channel& client, const StoredBundle
     : services_(services),
       client_(client),
       process_(services.launcher, bundle),
-      worker_(make_socket_stream(process_.take_socket()), services.timeout) {
+      worker_(stream_to_worker(process_.take_socket()), services.timeout) {
   expect<wire::DoneT>(ask(make_message(std::move(request))).message);
 }
 
@@ -49,9 +59,11 @@ ServedModel::Answer ServedModel::ask(Message request) {
         worker_.send(make_message(encode_failure(error)));
       }
     }
-  } catch (const Disconnected&) {
-    fail_device("the process that ran the model's host code on the server died ({})",
-                process_.end());
+  } catch (const Disconnected& cause) {
+    const std::string ending = process_.end();
+    const bool died = std::string_view(cause.what()) == Disconnected::closed().what();
+    fail_device("the process that ran the model's host code on the server {} ({})",
+                died ? "died" : "was ended", died ? ending : cause.what());
   }
 }
 

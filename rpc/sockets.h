@@ -3,8 +3,8 @@
 
 #include <memory>
 
+#include "base/descriptor.h"
 #include "rpc/address.h"
-#include "rpc/descriptor.h"
 #include "rpc/stream.h"
 
 namespace ferrule::rpc {

@@ -5,7 +5,7 @@
 
 #include <string>
 
-#include "rpc/descriptor.h"
+#include "base/descriptor.h"
 
 namespace ferrule::rpc {
 

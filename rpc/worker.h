@@ -1,7 +1,7 @@
 // The process in which one loaded bundle's host code runs.
 #pragma once
 
-#include "rpc/descriptor.h"
+#include "base/descriptor.h"
 
 namespace ferrule::rpc {
 

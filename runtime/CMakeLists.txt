@@ -2,6 +2,8 @@ find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_package(Threads REQUIRED)
 find_program(FLATC flatc REQUIRED)
 
+ferrule_library(digest SOURCES digest.cc PUBLIC ferrule_base PRIVATE OpenSSL::Crypto)
+
 ferrule_library(tensor SOURCES array.cc npy.cc tensor.cc PUBLIC ferrule_base)
 
 ferrule_library(executor
@@ -16,5 +18,4 @@ add_custom_command(OUTPUT ${schema_header}
   DEPENDS bundle.fbs)
 ferrule_library(bundle_file
   SOURCES bundle_file.cc bundle_payload.cc mapped_file.cc ${schema_header}
-  PUBLIC ferrule_executor
-  PRIVATE OpenSSL::Crypto)
+  PUBLIC ferrule_digest ferrule_executor)

@@ -1,7 +1,5 @@
 #include "runtime/bundle_file.h"
 
-#include <openssl/sha.h>
-
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -11,6 +9,7 @@
 #include "base/error.h"
 #include "hw/isa/table.h"
 #include "runtime/bundle_payload.h"
+#include "runtime/digest.h"
 #include "runtime/mapped_file.h"
 
 namespace ferrule {
@@ -18,8 +17,6 @@ namespace {
 
 /// As in PNG, the first byte and the line ending show a transfer that took the file for text.
 constexpr std::array<char, 8> magic = {'\x89', 'F', 'R', 'L', '\r', '\n', '\x1a', '\n'};
-
-using Digest = std::array<unsigned char, SHA256_DIGEST_LENGTH>;
 
 /// The same in every version, so that any reader can tell a newer file from a damaged one.
 struct Header {
@@ -33,13 +30,7 @@ static_assert(std::has_unique_object_representations_v<Header> && sizeof(Header)
 static_assert(std::endian::native == std::endian::little);
 
 Digest digest_of(std::span<const std::byte> file) {
-  const auto covered = file.subspan(offsetof(Header, format_version));
-  Digest digest{};
-  if (SHA256(reinterpret_cast<const unsigned char*>(covered.data()), covered.size(),
-             digest.data()) == nullptr) {
-    fail_device("OpenSSL cannot compute SHA-256; check its configuration");
-  }
-  return digest;
+  return Hasher().add(file.subspan(offsetof(Header, format_version))).finish();
 }
 
 Header read_header(std::span<const std::byte> file, std::string_view name) {

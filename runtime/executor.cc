@@ -13,6 +13,8 @@
 namespace ferrule {
 namespace {
 
+bool is_job(const Step& step) { return std::holds_alternative<JobStep>(step); }
+
 class LocalSession : public Session {
  public:
   LocalSession(std::shared_ptr<const Bundle> bundle, const SessionOptions& options,
@@ -20,9 +22,8 @@ class LocalSession : public Session {
       : bundle_(std::move(bundle)), outputs_(bundle_->outputs.size()), recorder_(options.profile) {
     verify(*bundle_);
     slots_.resize(slot_count(*bundle_));
-    const auto on_host = [](const Step& step) { return std::holds_alternative<HostStep>(step); };
-    if (std::ranges::any_of(bundle_->steps, on_host)) host_.emplace(*bundle_, options.threads);
-    if (!std::ranges::all_of(bundle_->steps, on_host)) {
+    if (has_host_steps(*bundle_)) host_.emplace(*bundle_, options.threads);
+    if (has_jobs(*bundle_)) {
       require(open != nullptr,
               "the bundle needs an accelerator, which this device lacks; compile the model with "
               "--target cpu");
@@ -88,5 +89,9 @@ class LocalDevice : public Device {
 std::unique_ptr<Device> make_local_device(OpenAccelerator open) {
   return std::make_unique<LocalDevice>(std::move(open));
 }
+
+bool has_host_steps(const Bundle& bundle) { return !std::ranges::all_of(bundle.steps, is_job); }
+
+bool has_jobs(const Bundle& bundle) { return std::ranges::any_of(bundle.steps, is_job); }
 
 }  // namespace ferrule

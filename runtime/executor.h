@@ -20,4 +20,7 @@ using OpenAccelerator = std::function<std::shared_ptr<Accelerator>(const isa::Ha
 /// Repeated runs at one shape allocate nothing, unless a copy of an earlier output is still held.
 std::unique_ptr<Device> make_local_device(OpenAccelerator open = {});
 
+bool has_host_steps(const Bundle& bundle);
+bool has_jobs(const Bundle& bundle);
+
 }  // namespace ferrule

@@ -4,33 +4,26 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <cerrno>
-#include <system_error>
-
 #include "base/error.h"
 
 namespace ferrule {
 namespace {
 
 [[noreturn]] void fail_with_errno() {
-  fail_device("cannot load the bundle's host code: {}", std::generic_category().message(errno));
+  fail_device("cannot load the bundle's host code: {}", describe_errno());
 }
 
 }  // namespace
 
-HostLibrary::Descriptor::~Descriptor() {
-  if (number >= 0) close(number);
-}
-
 HostLibrary::HostLibrary(std::span<const std::byte> shared_object)
     : file_(memfd_create("ferrule-host-code", MFD_CLOEXEC)), handle_(nullptr, dlclose) {
-  if (file_.number < 0) fail_with_errno();
+  if (!file_) fail_with_errno();
   while (!shared_object.empty()) {
-    const ssize_t written = write(file_.number, shared_object.data(), shared_object.size());
+    const ssize_t written = write(file_.number(), shared_object.data(), shared_object.size());
     if (written < 0) fail_with_errno();
     shared_object = shared_object.subspan(written);
   }
-  const std::string path = fmt::format("/proc/self/fd/{}", file_.number);
+  const std::string path = fmt::format("/proc/self/fd/{}", file_.number());
   handle_.reset(dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL));
   if (!handle_) fail("cannot load the bundle's host code: {}", dlerror());
 }

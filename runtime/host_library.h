@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 
+#include "base/descriptor.h"
 #include "runtime/host_abi.h"
 
 namespace ferrule {
@@ -18,15 +19,6 @@ class HostLibrary {
   HostFunction function(const std::string& symbol) const;
 
  private:
-  struct Descriptor {
-    explicit Descriptor(int opened) : number(opened) {}
-    Descriptor(const Descriptor&) = delete;
-    Descriptor& operator=(const Descriptor&) = delete;
-    ~Descriptor();
-
-    int number;
-  };
-
   // The loader knows a library by its path, which holds this number. So the file stays open until
   // the library is unloaded, or the next one to get the number would be taken for this one.
   Descriptor file_;

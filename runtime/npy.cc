@@ -6,12 +6,14 @@
 #include <bit>
 #include <charconv>
 #include <fstream>
+#include <limits>
 #include <memory>
 #include <mutex>
 #include <string>
 #include <string_view>
 
 #include "base/arithmetic.h"
+#include "base/descriptor.h"
 #include "base/error.h"
 
 namespace ferrule {
@@ -120,12 +122,11 @@ Header read_header(std::istream& file, std::int64_t file_bytes) {
 class Reader {
  public:
   explicit Reader(const std::filesystem::path& path) : path_(path) {
+    const std::int64_t file_bytes =
+        checked_file_size(path, std::numeric_limits<std::int64_t>::max());
     try {
-      std::error_code error;
-      const auto file_bytes = static_cast<std::int64_t>(std::filesystem::file_size(path, error));
-      require(!error, "{}", error.message());
       file_.open(path, std::ios::binary);
-      if (!file_) fail("{}", std::generic_category().message(errno));
+      if (!file_) fail("{}", describe_errno());
       header_ = read_header(file_, file_bytes);
     } catch (const Error& error) {
       fail("cannot read {}: {}", path.string(), error.what());

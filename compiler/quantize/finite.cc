@@ -14,19 +14,35 @@ namespace {
 /// What readers ask of a value's elements, from the least to the most.
 enum class Demand { nothing, no_nan, finite };
 
-Demand demand_on(ir::Value reader, std::size_t position, Demand on_result) {
+/// `is_fixed` says that the reader follows from constants alone, as a batch norm's factor does.
+Demand demand_on(ir::Value reader, std::size_t position, Demand on_result, bool is_fixed) {
   if (quantizer::is_convolution(reader) || ir::is<ir::MatMul>(reader)) {
     return position < 2 ? Demand::finite : Demand::no_nan;
   }
-  if (ir::is<ir::Reshape>(reader) || ir::is<ir::Transpose>(reader) ||
-      ir::is<ir::Broadcast>(reader) || (ir::is<ir::Cast>(reader) && is_float(reader.dtype()))) {
+  if (ir::is<ir::Reshape>(reader) || ir::is<ir::Transpose>(reader) || ir::is<ir::Slice>(reader) ||
+      ir::is<ir::Concat>(reader) || ir::is<ir::Broadcast>(reader) || ir::is<ir::Check>(reader) ||
+      (ir::is<ir::Cast>(reader) && is_float(reader.dtype()))) {
     return on_result;
   }
+  if (ir::is<ir::Gather>(reader)) return std::max(on_result, Demand::no_nan);
   using enum ir::Function;
-  for (const ir::Function function : {add, subtract, multiply, divide}) {
-    if (ir::is(reader, function)) return Demand::no_nan;
+  const bool scales = ir::is(reader, multiply) || ir::is(reader, divide);
+  if (scales || ir::is(reader, add) || ir::is(reader, subtract) || ir::is(reader, sqrt)) {
+    if (is_fixed) return std::max(on_result, Demand::no_nan);
+    // One number may be the infinity that makes a mask.
+    return scales && reader.input(position).type().size() != 1 ? Demand::finite : Demand::no_nan;
   }
   return ir::is<ir::Quantize>(reader) ? Demand::no_nan : Demand::nothing;
+}
+
+std::vector<bool> find_fixed(const ir::Graph& graph) {
+  std::vector<bool> fixed;
+  for (const ir::Value value : graph.values()) {
+    fixed.push_back(
+        !ir::is<ir::Input>(value) &&
+        std::ranges::all_of(value.inputs(), [&](ir::Value x) -> bool { return fixed[x.id()]; }));
+  }
+  return fixed;
 }
 
 template <typename T>
@@ -45,13 +61,14 @@ void require_meets(ir::Value constant, const Tensor& tensor, Demand demand) {
 
 void require_sound_weights(const ir::Graph& graph) {
   const std::vector<std::int64_t> uses = count_uses(graph, output_values(graph));
+  const std::vector<bool> fixed = find_fixed(graph);
   std::vector<Demand> demands(uses.size(), Demand::nothing);
   for (std::size_t id = uses.size(); id-- > 0;) {
     if (uses[id] == 0) continue;
     const ir::Value reader = graph.values()[id];
     for (std::size_t position = 0; position < reader.inputs().size(); ++position) {
       Demand& demand = demands[reader.input(position).id()];
-      demand = std::max(demand, demand_on(reader, position, demands[id]));
+      demand = std::max(demand, demand_on(reader, position, demands[id], fixed[id]));
     }
   }
   for (const ir::Value value : graph.values()) {

@@ -13,6 +13,7 @@
 #include <cstdlib>
 #include <system_error>
 
+#include "base/descriptor.h"
 #include "base/error.h"
 
 namespace ferrule::board {
@@ -74,7 +75,7 @@ bool File::try_lock() {
 
 void File::fail_to(std::string_view action) const {
   const int code = errno;
-  fail_device("cannot {} {}: {}{}", action, path_.string(), std::generic_category().message(code),
+  fail_device("cannot {} {}: {}{}", action, path_.string(), describe_errno(code),
               code == EACCES || code == EPERM ? "; run as root" : "");
 }
 

@@ -10,6 +10,7 @@
 #include <cstdlib>
 #include <system_error>
 
+#include "base/descriptor.h"
 #include "base/error.h"
 #include "driver/linux/dma.h"
 
@@ -62,7 +63,7 @@ int try_call(File& file, Request& request) {
 
 void check(int error, std::string_view action) {
   if (error == 0) return;
-  fail_device("zocl cannot {} DMA memory: {}", action, std::generic_category().message(error));
+  fail_device("zocl cannot {} DMA memory: {}", action, describe_errno(error));
 }
 
 /// Each buffer has a file of its own, and closing that frees it.

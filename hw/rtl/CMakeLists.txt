@@ -2,7 +2,6 @@
 # Generates the packages for a preset or a target's TOML file, and sets in the caller:
 #   rtl_sources    every source in the order of compilation; the top module is ferrule_core
 #   rtl_file_list  a file that lists them, for a tool's -f
-#   rtl_directory  the folder of the generated files
 #   rtl_target     the CMake target that generates them
 function(ferrule_rtl target)
   set(source_list ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/sources.txt)
@@ -30,7 +29,6 @@ function(ferrule_rtl target)
 
   set(rtl_sources ${packages} ${sources} PARENT_SCOPE)
   set(rtl_file_list ${file_list} PARENT_SCOPE)
-  set(rtl_directory ${directory} PARENT_SCOPE)
   set(rtl_target rtl_sources_${name} PARENT_SCOPE)
 endfunction()
 

@@ -10,6 +10,7 @@
 #include <string>
 #include <system_error>
 
+#include "base/descriptor.h"
 #include "base/error.h"
 #include "sim/rtl/model.h"
 
@@ -22,7 +23,7 @@ constexpr std::string_view ready = "\n";
 
 void check(bool succeeded) {
   if (succeeded) return;
-  fail_device("cannot start the virtual board: {}", std::generic_category().message(errno));
+  fail_device("cannot start the virtual board: {}", describe_errno());
 }
 
 struct Pipe {

@@ -9,12 +9,11 @@
 #include <system_error>
 #include <utility>
 
+#include "base/descriptor.h"
 #include "base/error.h"
 
 namespace ferrule::sim {
 namespace {
-
-std::string last_error() { return std::generic_category().message(errno); }
 
 sockaddr_un address_in(const std::filesystem::path& root) {
   const std::string path = root / "socket";
@@ -31,7 +30,7 @@ int make_socket() { return socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0); }
 }  // namespace
 
 BoardSocket::BoardSocket(int descriptor) : descriptor_(descriptor) {
-  if (descriptor_ < 0) fail_device("cannot open the virtual board's socket: {}", last_error());
+  if (descriptor_ < 0) fail_device("cannot open the virtual board's socket: {}", describe_errno());
 }
 
 BoardSocket::BoardSocket(BoardSocket&& other) noexcept
@@ -46,7 +45,7 @@ BoardSocket BoardSocket::listen(const std::filesystem::path& root) {
   const sockaddr_un address = address_in(root);
   if (bind(socket.descriptor_, reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 ||
       ::listen(socket.descriptor_, SOMAXCONN) != 0) {
-    fail_device("cannot listen at {}: {}", address.sun_path, last_error());
+    fail_device("cannot listen at {}: {}", address.sun_path, describe_errno());
   }
   return socket;
 }
@@ -57,7 +56,7 @@ BoardSocket BoardSocket::connect(const std::filesystem::path& root) {
   const auto* generic = reinterpret_cast<const sockaddr*>(&address);
   if (TEMP_FAILURE_RETRY(::connect(socket.descriptor_, generic, sizeof address)) != 0) {
     fail_device("no virtual board runs in {} ({}); start one with `ferrule virtual-board`",
-                root.string(), last_error());
+                root.string(), describe_errno());
   }
   return socket;
 }

@@ -1,9 +1,7 @@
-find_package(OpenSSL REQUIRED COMPONENTS Crypto)
-
 ferrule_library(rtl_sim
   SOURCES axi_memory.cc core.cc model.cc platform.cc rtl.cc tracer.cc
   PUBLIC ferrule_driver
-  PRIVATE ferrule_generators OpenSSL::Crypto ${CMAKE_DL_LIBS})
+  PRIVATE ferrule_digest ferrule_generators ${CMAKE_DL_LIBS})
 
 # What model.cc builds a plugin from, besides the RTL.
 ferrule_data(build_model.sh plugin.cc plugin.map plugin_abi.h plugin_print.h probe.vlt verilate.sh)

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <openssl/sha.h>
 #include <spawn.h>
 #include <sys/file.h>
 #include <sys/utsname.h>
@@ -17,11 +16,13 @@
 #include <string>
 #include <string_view>
 
+#include "base/descriptor.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/installation.h"
 #include "hw/generate/files.h"
 #include "hw/targets/target.h"
+#include "runtime/digest.h"
 
 namespace ferrule::sim {
 namespace {
@@ -49,37 +50,25 @@ fs::path cache_folder() {
 std::string model_name(const generate::Files& sources, std::string_view kind) {
   std::string all;
   for (const auto& [name, text] : sources) all += fmt::format("{} {} {}", name, text.size(), text);
-  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
-  SHA256(reinterpret_cast<const unsigned char*>(all.data()), all.size(), digest.data());
+  const Digest digest = Hasher().add(std::as_bytes(std::span(all))).finish();
   utsname system{};
   uname(&system);
   return fmt::format("{}-{}-{:02x}", kind, system.machine,
                      fmt::join(std::span(digest).first(12), ""));
 }
 
-/// Waits until no other holds it. It goes with its process, however that ends.
-class Lock {
- public:
-  explicit Lock(const fs::path& path) {
-    std::error_code error;
-    fs::create_directories(path.parent_path(), error);
-    if (!error) {
-      descriptor_ = open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-      if (descriptor_ >= 0 && TEMP_FAILURE_RETRY(flock(descriptor_, LOCK_EX)) == 0) return;
-      error.assign(errno, std::generic_category());
-      close(descriptor_);
-    }
-    fail("cannot keep an RTL model in {}: {}; set FERRULE_CACHE to another folder",
-         path.parent_path().string(), error.message());
+/// Waits until no other holds the lock. It goes with its process, however that ends.
+Descriptor take_lock(const fs::path& path) {
+  std::error_code error;
+  fs::create_directories(path.parent_path(), error);
+  if (!error) {
+    Descriptor file(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
+    if (file && TEMP_FAILURE_RETRY(flock(file.number(), LOCK_EX)) == 0) return file;
+    error.assign(errno, std::generic_category());
   }
-
-  Lock(const Lock&) = delete;
-  Lock& operator=(const Lock&) = delete;
-  ~Lock() { close(descriptor_); }
-
- private:
-  int descriptor_ = -1;
-};
+  fail("cannot keep an RTL model in {}: {}; set FERRULE_CACHE to another folder",
+       path.parent_path().string(), error.message());
+}
 
 /// The script is given no path, so a user's needs no quoting. Its status is left unread, since a
 /// process that ignores SIGCHLD gets none: the product tells whether it worked.
@@ -96,7 +85,7 @@ void run_script(const fs::path& folder, std::string kind) {
   const int error =
       posix_spawn(&child, shell.c_str(), &actions, nullptr, arguments.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
-  require(error == 0, "cannot run {}: {}", shell, std::generic_category().message(error));
+  require(error == 0, "cannot run {}: {}", shell, describe_errno(error));
   TEMP_FAILURE_RETRY(waitpid(child, nullptr, 0));
 }
 
@@ -132,7 +121,7 @@ fs::path find_model(const isa::Hardware& hardware, ModelKind kind) {
   fs::path model = cache_folder() / (model_name(sources, kind_name) + ".so");
   if (fs::exists(model, ignored)) return model;
 
-  const Lock lock(fs::path(model).replace_extension("lock"));
+  const Descriptor lock = take_lock(fs::path(model).replace_extension("lock"));
   if (fs::exists(model, ignored)) return model;
   std::fputs("ferrule: building this hardware's RTL model, once; it takes a minute or so\n",
              stderr);

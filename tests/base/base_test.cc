@@ -44,10 +44,19 @@ TEST(File, WriteReplacesAndLeavesNothingElse) {
   EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder.path()), {}), 1);
 }
 
+TEST(File, WriteFollowsALink) {
+  const testing::ScratchFolder folder;
+  write_file(folder / "real", "old");
+  std::filesystem::create_symlink("real", folder / "link");
+  write_file(folder / "link", "new");
+  EXPECT_EQ(read_text_file(folder / "real"), "new");
+}
+
 TEST(File, ErrorsNameTheFileAndTheCause) {
   const testing::ScratchFolder folder;
   EXPECT_THAT([&] { read_file(folder / "gone"); }, Refuses("gone", "No such file"));
   EXPECT_THAT([&] { read_file(folder.path()); }, Refuses("directory"));
+  EXPECT_THAT([&] { read_file("/dev/null"); }, Refuses("a pipe or a device"));
   EXPECT_THAT([&] { write_file(folder / "no/such", ""); }, Refuses("no/such", "No such file"));
   EXPECT_THAT([&] { write_file(folder.path(), ""); }, Refuses("regular file"));
 }

@@ -38,7 +38,9 @@ class Command:
         return subprocess.run(words, capture_output=True, text=True, check=False, **options)
 
 
-@pytest.fixture(params=["compile", "run", "inspect", pytest.param("export", marks=pytest.mark.slow)])
+@pytest.fixture(
+    params=["compile", "run", "inspect", pytest.param("export", marks=pytest.mark.slow)]
+)
 def command(request, build_dir, tiny, for_cpu, npy, tmp_path):
     if request.param == "compile":
         words = tiny.model, "-o", "m.frl", "--save-ranges", "m.json", *map(str, tiny.options)
@@ -73,12 +75,17 @@ def test_a_full_disk(command, call, tmp_path):
     assert failures > 0
 
 
+def heed_ctrl_c():
+    """A shell has its background jobs ignore it."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def test_ctrl_c(command, tmp_path):
     assert command.run().returncode == 0
     old, new = dict.fromkeys(command.earlier, EARLIER), command.files()
     statuses = []
     for prefix in each_injection("write", "signal=SIGINT", tmp_path / "trace"):
-        statuses.append(command.run(*prefix).returncode)
+        statuses.append(command.run(*prefix, preexec_fn=heed_ctrl_c).returncode)
         assert command.files() in (old, new)
     assert set(statuses[:-1]) == {-signal.SIGINT}
 

@@ -13,7 +13,7 @@ import pytest
 from tests.board.conftest import native  # noqa: F401
 from tests.cli import models
 from tests.compatibility import wire
-from tests.rpc.conftest import launch, serve, spawn  # noqa: F401
+from tests.rpc.conftest import impostor, launch, serve, spawn  # noqa: F401
 
 HERE = Path(__file__).parent
 pytestmark = pytest.mark.parametrize("stored", [HERE / "v1"], ids=lambda path: path.name)
@@ -50,6 +50,17 @@ def test_a_target_file_means_the_same_hardware(ferrule, stored, tmp_path):
     fields = tomllib.loads((stored / "target.toml").read_text())
     assert fields.pop("host") in found["hosts"]
     assert holds(found["accelerator"], fields)
+
+
+def test_a_client_understands_a_servers_answers(ferrule, impostor, stored, tmp_path):  # noqa: F811
+    key = tmp_path / "key"
+    key.write_text("0123456789abcdef")
+    address, _ = impostor((stored / "answers.bin").read_bytes(), "-nocert", *wire.shared_key(key))
+    # The outputs are the recorded ones, whatever the inputs.
+    np.save(tmp_path / "zeros.npy", 0 * np.load(stored / "input.npy"))
+    run = "run", stored / "model.frl", "--input", tmp_path / "zeros.npy", "--output", tmp_path
+    ferrule(*run, "--profile", tmp_path / "trace.json", "--device", address, "--key-file", key)
+    assert (tmp_path / "output_0.npy").read_bytes() == (stored / "output_0.npy").read_bytes()
 
 
 def test_a_server_answers_a_client_as_it_did(serve, spawn, stored):  # noqa: F811

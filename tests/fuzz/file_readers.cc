@@ -4,8 +4,8 @@
 #include "api/json.h"
 #include "api/report.h"
 #include "hw/targets/target.h"
-#include "rpc/digest.h"
 #include "runtime/bundle_file.h"
+#include "runtime/digest.h"
 #include "runtime/npy.h"
 #include "tests/fuzz/readers.h"
 #include "tests/support/scratch.h"
@@ -24,7 +24,7 @@ Bundle parse_resealed(std::span<const std::byte> input) {
   Bytes file(input.begin(), input.end());
   const std::uint64_t size = file.size();
   std::memcpy(&file[size_offset], &size, sizeof size);
-  const rpc::Digest digest = rpc::Hasher().add(std::span(file).subspan(covered_offset)).finish();
+  const Digest digest = Hasher().add(std::span(file).subspan(covered_offset)).finish();
   std::memcpy(&file[digest_offset], digest.data(), digest.size());
   return parse_bundle(file);
 }

@@ -1,5 +1,6 @@
 """Servers on loopback ports of their own, and small models to send them."""
 
+import contextlib
 import functools
 import os
 import subprocess
@@ -55,7 +56,9 @@ class Server:
         """The launcher, and then its workers."""
         found = [self.process.pid]
         for parent in found:
-            found += map(int, Path(f"/proc/{parent}/task/{parent}/children").read_text().split())
+            with contextlib.suppress(FileNotFoundError, ProcessLookupError):  # It has just ended.
+                children = Path(f"/proc/{parent}/task/{parent}/children").read_text()
+                found += map(int, children.split())
         return found[1:]
 
 
@@ -103,6 +106,21 @@ def serve(launch, native, tmp_path):  # noqa: F811
         if board is not None:
             command = *native, "virtual-board", *board, "--", *command, "--device", "board"
         return launch(*command, key=key)
+
+    return start
+
+
+@pytest.fixture
+def impostor(spawn):
+    """Starts a TLS server that says `data`, and gives its address and process."""
+
+    def start(data, *options):
+        command = "openssl", "s_server", "-accept", "127.0.0.1:0", "-naccept", 1, *options
+        process = spawn(*command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        line = next(line for line in process.stdout if line.startswith(b"ACCEPT"))
+        process.stdin.write(data)
+        process.stdin.flush()
+        return f"tcp://{line.split()[1].decode()}", process
 
     return start
 

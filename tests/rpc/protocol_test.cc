@@ -22,6 +22,10 @@ void write_all(Stream& stream, std::span<const std::byte> data) {
   stream.flush(soon());
 }
 
+std::span<const std::byte> bytes_in(const flatbuffers::FlatBufferBuilder& builder) {
+  return std::as_bytes(std::span(builder.GetBufferPointer(), builder.GetSize()));
+}
+
 /// A client's channel, and the stream beneath it for bytes that a channel would never send.
 struct RawClient {
   explicit RawClient(const Rig& rig) : RawClient(rig.secure_stream()) {}
@@ -84,6 +88,7 @@ TEST(Key, SurvivesAnEditorButMustBeLongEnough) {
     return read_key(folder / "key").secret;
   };
   EXPECT_EQ(read("\xef\xbb\xbf 0123456789abcdef\r\n\r\n"), read("0123456789abcdef"));
+  EXPECT_EQ(read(std::string(4096, 'k') + "\n"), read(std::string(4096, 'k')));
   EXPECT_NE(read("0123456789abcdeg"), read("0123456789abcdef"));
   for (const std::string& text :
        {std::string(), std::string("secret\n"), std::string(40, ' '), std::string(5000, 'k')}) {
@@ -115,6 +120,36 @@ TEST(Protocol, AClientCannotAskForTheDeviceAsAWorkerDoes) {
   const Rig rig;
   EXPECT_THAT([&] { RawClient(rig).ask<wire::DoneT>(wire::JobT{.length = 1}); }, Refuses("closed"));
   EXPECT_TRUE(eventually([&] { return rig.logged("an unexpected Job") == 1; }));
+}
+
+TEST(Protocol, ALaterClientsRequestIsRefusedAndItsConnectionKept) {
+  flatbuffers::FlatBufferBuilder builder;
+  const auto body = wire::CreateHello(builder);
+  builder.Finish(wire::CreateEnvelope(builder, wire::Body{200}, body.Union()));
+  const Rig rig;
+  RawClient client(rig);
+  client.send_header(builder.GetSize(), 0);
+  write_all(client.stream, bytes_in(builder));
+  EXPECT_THAT([&] { expect<wire::DoneT>(client.channel.receive()); }, Refuses("upgrade"));
+  client.ask<wire::WelcomeT>(wire::HelloT{});
+}
+
+TEST(Protocol, ALaterServersFurtherCountersAreIgnored) {
+  const isa::Counters counters{.cycles = 9, .write_beats = 7};
+  Words longer = encode_counters(counters);
+  longer.push_back(1);
+  EXPECT_EQ(decode_counters(longer), counters);
+
+  Words rows;
+  for (const std::int64_t dispatch_cycle : {3, 5}) {
+    rows.push_back(dispatch_cycle);
+    rows.insert(rows.end(), longer.begin(), longer.end());
+  }
+  flatbuffers::FlatBufferBuilder builder;
+  const std::vector steps = {wire::CreateStepTimingDirect(builder, 1, 2, &longer, &rows)};
+  builder.Finish(wire::CreateProfileDirect(builder, &steps));
+  EXPECT_EQ(decode_profile(bytes_in(builder)),
+            (Profile{{1, 2, counters, {{3, counters}, {5, counters}}}}));
 }
 
 TEST(Protocol, ABundleIsCachedUnderItsOwnHashAlone) {
@@ -157,7 +192,7 @@ TEST(Protocol, ASmallMessageCannotUnfoldIntoALargeOne) {
     const auto type = wire::CreateTensorType(builder, 0, builder.CreateVector(Extents(32, 1)));
     const auto run = wire::CreateRun(builder, 1, builder.CreateVector(std::vector(inputs, type)));
     builder.Finish(wire::CreateEnvelope(builder, wire::Body::Run, run.Union()));
-    return decode_message(std::as_bytes(std::span(builder.GetBufferPointer(), builder.GetSize())));
+    return decode_message(bytes_in(builder));
   };
   EXPECT_EQ(run_with(1).AsRun()->inputs.at(0)->shape, Extents(32, 1));
   EXPECT_THAT([&] { run_with(1000); }, Refuses("malformed"));
@@ -169,7 +204,7 @@ TEST(Protocol, ABodyMustHaveAKind) {
     builder.ForceDefaults(is_stored);
     const auto hello = wire::CreateHello(builder);
     builder.Finish(wire::CreateEnvelope(builder, wire::Body::NONE, hello.Union()));
-    const auto bytes = std::as_bytes(std::span(builder.GetBufferPointer(), builder.GetSize()));
+    const auto bytes = bytes_in(builder);
     EXPECT_THAT([&] { decode_message(bytes); }, Refuses("malformed"));
   }
 }
@@ -193,7 +228,8 @@ TEST(Protocol, DamagedMessagesAreRefusedOrDecoded) {
       if (round % seeds.size() == seeds.size() - 1) {
         decode_profile(bytes);
       } else {
-        EXPECT_NE(decode_message(bytes).value, nullptr);
+        const Message message = decode_message(bytes);
+        EXPECT_EQ(message.value == nullptr, message.type == wire::Body::NONE);
       }
     } catch (const Disconnected&) {
       ++refused;

@@ -6,8 +6,6 @@ import socket
 import struct
 import subprocess
 
-import pytest
-
 from tests.compatibility.wire import shared_key
 
 NEXT_VERSION = b"FRPC" + struct.pack("<I", 2)
@@ -17,21 +15,6 @@ def speak(server, data, *options):
     """What a server answers to `data` until it hangs up."""
     command = ["openssl", "s_client", "-quiet", "-connect", f"127.0.0.1:{server.port}", *options]
     return subprocess.run(command, input=data, capture_output=True, timeout=60, check=False).stdout
-
-
-@pytest.fixture
-def impostor(spawn):
-    """Starts a TLS server that says `data`, and gives its address and process."""
-
-    def start(data, *options):
-        command = "openssl", "s_server", "-accept", "127.0.0.1:0", "-naccept", 1, *options
-        process = spawn(*command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-        line = next(line for line in process.stdout if line.startswith(b"ACCEPT"))
-        process.stdin.write(data)
-        process.stdin.flush()
-        return f"tcp://{line.split()[1].decode()}", process
-
-    return start
 
 
 def test_a_wrong_or_missing_key(ferrule, serve, serves, linear, tmp_path):

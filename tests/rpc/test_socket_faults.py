@@ -14,6 +14,8 @@ from tests.rpc.conftest import NotReadyError
 from tests.support.injection import each_injection
 
 SHARED_CALLS = ["sendto", "recvfrom", "setsockopt", "epoll_create1", "epoll_ctl"]
+# A server that loses touch with its launcher can't go on.
+LAUNCHER_CALLS = ["sendmsg", "sendto", "recvfrom"]
 
 
 @pytest.fixture
@@ -37,7 +39,7 @@ def visit(native, linear, tmp_path):
 
 
 def descriptors_of(server):
-    return len(list(Path(f"/proc/{server.process.pid}/fd").iterdir()))
+    return len(list(Path(f"/proc/{server.process.pid}/fd").glob("*")))
 
 
 def settles(server, descriptors):
@@ -77,13 +79,14 @@ def test_in_a_server(serve, native, visit, call, tmp_path):
             assert_clean(error)
             continue
         tracer = tracer_of(server)
+        assert tracer > 0
         visit(server)
         with contextlib.suppress(ProcessLookupError):
             os.kill(tracer, signal.SIGTERM)
         while server.process.poll() is None and tracer_of(server):
             time.sleep(0.01)
         assert settles(server, descriptors)
-        assert visit(server) or server.process.wait(timeout=60) == 3
+        assert visit(server) or (call in LAUNCHER_CALLS and server.process.wait(timeout=60) == 3)
         server.process.kill()
 
 

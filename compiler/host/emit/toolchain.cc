@@ -18,6 +18,7 @@
 #include <shared_mutex>
 #include <vector>
 
+#include "base/descriptor.h"
 #include "base/error.h"
 
 LLD_HAS_DRIVER(elf)
@@ -105,7 +106,7 @@ class LinkFolder {
     path_ = std::filesystem::absolute(parent / "ferrule-link-XXXXXX");
     if (mkdtemp(path_.data()) == nullptr) {
       fail("can't link host code in {}: {}; set TMPDIR to a folder that can be written",
-           parent.string(), std::strerror(errno));
+           parent.string(), describe_errno());
     }
   }
   LinkFolder(const LinkFolder&) = delete;

@@ -5,7 +5,7 @@
 //
 // Latency:       one cycle to check, and one to hand over.
 // Throughput:    one instruction in two cycles.
-// Combinational: queue_ready_i -> ready_o; instruction_i -> queue_valid_o and the entries;
+// Combinational: queue_ready_i -> ready_o; instruction_i -> the entries;
 //                ended_i, fetch_fault_i -> done_o, fault_o.
 // Reset:         synchronous; forgets all tokens and pending instructions.
 module ferrule_dispatch

@@ -1,10 +1,10 @@
-#include "rpc/digest.h"
+#include "runtime/digest.h"
 
 #include <openssl/evp.h>
 
 #include "base/error.h"
 
-namespace ferrule::rpc {
+namespace ferrule {
 namespace {
 
 void check(bool succeeded) {
@@ -28,4 +28,4 @@ Digest Hasher::finish() {
   return digest;
 }
 
-}  // namespace ferrule::rpc
+}  // namespace ferrule

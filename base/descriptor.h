@@ -8,7 +8,7 @@
 #include <system_error>
 #include <utility>
 
-namespace ferrule::rpc {
+namespace ferrule {
 
 /// Owns a descriptor, unless its number is negative.
 class Descriptor {
@@ -35,4 +35,4 @@ inline std::string describe_errno(int error = errno) {
   return std::generic_category().message(error);
 }
 
-}  // namespace ferrule::rpc
+}  // namespace ferrule

@@ -1,4 +1,4 @@
-// SHA-256, which names bundles and turns a key file into a key.
+// SHA-256.
 #pragma once
 
 #include <array>
@@ -9,7 +9,7 @@
 
 struct evp_md_ctx_st;
 
-namespace ferrule::rpc {
+namespace ferrule {
 
 using Digest = std::array<std::uint8_t, 32>;
 
@@ -24,4 +24,4 @@ class Hasher {
   std::unique_ptr<evp_md_ctx_st, void (*)(evp_md_ctx_st*)> context_;
 };
 
-}  // namespace ferrule::rpc
+}  // namespace ferrule
