@@ -51,8 +51,8 @@ std::vector<std::string> export_hardware(const Target& target, const fs::path& f
   try {
     write_files(files, folder);
   } catch (const Error&) {
-    // Left behind, these empty folders would have the next attempt refused.
-    for (const char* made : {"rtl", "vivado"}) fs::remove(folder / made, error);
+    // Left behind, these folders would have the next attempt refused.
+    for (const char* made : {"rtl", "vivado"}) fs::remove_all(folder / made, error);
     throw;
   }
   return scripts;
