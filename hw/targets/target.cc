@@ -47,7 +47,7 @@ toml::node_view<const toml::node> field(const toml::table& table, std::string_vi
 }
 
 bool equal_but_for_case(std::string_view a, std::string_view b) {
-  return a.size() == b.size() && strncasecmp(a.data(), b.data(), a.size()) == 0;
+  return a.size() == b.size() && strcasecmp(std::string(a).c_str(), std::string(b).c_str()) == 0;
 }
 
 /// The field that `key` names, as Ferrule spells it.

@@ -114,7 +114,8 @@ std::unique_ptr<board::File> FakeKernel::open(const std::string& path, int flags
 }
 
 bool FakeKernel::fails(std::string_view call) {
-  if (calls_until_failure == 0 || --calls_until_failure > 0) return false;
+  if (calls_until_failure == 0) return false;
+  if (--calls_until_failure > 0) return false;
   failed_call = call;
   return true;
 }

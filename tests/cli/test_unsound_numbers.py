@@ -13,7 +13,7 @@ LAYERS = {
     "Conv": ({"x": [1, 2, 1, 1]}, ["x", "w"], {}),
     "BatchNormalization": ({"x": [1, 2, 1, 1]}, NORM, {}),
     "LayerNormalization": ({"x": [1, 2]}, NORM[:3], {}),
-    "Gather": ({}, ["table", "index"], {}),
+    "Gather": ({"x": [3]}, ["table", "index"], {}),
     "LSTM": ({"x": [2, 1, 2]}, ["x", "gates", "loop"], {"hidden_size": 2}),
 }
 
@@ -34,11 +34,11 @@ LAYERS = {
 )
 def test_in_onnx_weights(refused, tmp_path, layer, name, number):
     inputs, operands, attributes = LAYERS[layer]
-    weights = {n: np.ones(SHAPES.get(n, 2), "f4") for n in operands if n != "x"}
+    weights = {n: np.ones(SHAPES.get(n, 2), "f4") for n in operands if n not in ("x", "index")}
     weights[name].flat[1] = float(number)
-    if "index" in weights:
-        weights["index"] = np.array([0])
     nodes = [helper.make_node(layer, operands, ["y"], **attributes)]
+    if "index" in operands:
+        nodes.append(helper.make_node("ArgMax", ["x"], ["index"]))
     model = models.save(tmp_path / "m.onnx", nodes, inputs, {"y": None}, weights)
     command = "compile", model, "-o", tmp_path / "m.frl", "--target", "cpu"
     refused(command, f"element 1 of the weights '{name}' is {number}")
@@ -57,4 +57,4 @@ def test_in_calibration_data(refused, tiny, npy, tmp_path, number):
     data = models.images(4, seed=1)
     data[2, 1, 3, 3] = number
     command = "compile", tiny.model, "-o", tmp_path / "m.frl", "--calibrate", npy(data)
-    refused(command, "'image'", "sample 2")
+    refused(command, "'image'", "sample 3 of 4")

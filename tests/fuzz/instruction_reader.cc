@@ -49,7 +49,8 @@ void read_instructions(std::string_view input) {
   double steps = 0;
   for (auto rest = bytes; std::ssize(rest) >= isa::instruction_bytes; ++program.length) {
     const auto instruction = isa::decode(rest.first<isa::instruction_bytes>());
-    if (instruction && (steps += count_steps(*instruction)) > max_steps) break;
+    if (instruction) steps += count_steps(*instruction);
+    if (steps > max_steps) break;
     rest = rest.subspan(isa::instruction_bytes);
   }
   const auto window = model.allocate(data_bytes + std::ssize(bytes));
