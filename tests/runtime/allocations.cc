@@ -12,6 +12,8 @@ std::atomic<std::int64_t> count = 0;
 
 std::int64_t ferrule::testing::allocations() { return count; }
 
+// TSan's own can't be replaced.
+#if !__has_feature(thread_sanitizer)
 void* operator new(std::size_t size, const std::nothrow_t&) noexcept {
   ++count;
   return std::malloc(size);
@@ -25,3 +27,4 @@ void* operator new(std::size_t size) {
 void operator delete(void* memory) noexcept { std::free(memory); }
 
 void operator delete(void* memory, std::size_t) noexcept { std::free(memory); }
+#endif
