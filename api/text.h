@@ -17,9 +17,6 @@ std::string printable_lines(std::string_view text);
 /// Without the white space at either end.
 std::string_view trim(std::string_view text);
 
-/// Changes ASCII letters alone.
-std::string lower_case(std::string_view text);
-
 /// Such as "1 layer" and "1,024 layers".
 std::string count_of(std::int64_t count, std::string_view noun);
 

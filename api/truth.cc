@@ -9,9 +9,9 @@
 #include "api/csv.h"
 #include "api/labels.h"
 #include "api/scores.h"
-#include "api/text.h"
 #include "api/text_file.h"
 #include "base/error.h"
+#include "base/letter_case.h"
 
 namespace ferrule {
 namespace {

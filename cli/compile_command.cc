@@ -6,6 +6,7 @@
 #include "api/report.h"
 #include "api/scores.h"
 #include "api/text.h"
+#include "base/letter_case.h"
 #include "cli/commands.h"
 #include "cli/data.h"
 #include "cli/fixed_inputs.h"

@@ -4,6 +4,7 @@
 
 #include "api/text.h"
 #include "base/error.h"
+#include "base/letter_case.h"
 #include "cli/photos.h"
 #include "runtime/npy.h"
 #include "runtime/ports.h"

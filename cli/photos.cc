@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "api/module.h"
-#include "api/text.h"
 #include "base/error.h"
+#include "base/letter_case.h"
 #include "cli/photo_decoder.h"
 #include "runtime/ports.h"
 

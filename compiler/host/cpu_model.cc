@@ -1,12 +1,12 @@
 #include "compiler/host/cpu_model.h"
 
 #include <fmt/format.h>
-#include <strings.h>
 
 #include <algorithm>
 #include <set>
 
 #include "base/error.h"
+#include "base/letter_case.h"
 #include "runtime/cpu.h"
 
 namespace ferrule::host {
@@ -48,16 +48,13 @@ std::vector<CpuModel> find_cpus(std::span<const std::string> names) {
 
   std::set<std::string_view> wanted;
   for (const std::string& name : names) {
-    const auto is_named = [&](std::string_view choice) {
-      return strcasecmp(std::string(choice).c_str(), name.c_str()) == 0;
-    };
-    if (is_named("native")) {
+    if (lower_case(name) == "native") {
       const CpuModel best = native_cpu();
       const auto baseline = std::ranges::find(models.rbegin(), models.rend(), best.architecture,
                                               &CpuModel::architecture);
       wanted.insert({best.name, baseline->name});
     } else {
-      const auto choice = std::ranges::find_if(choices, is_named);
+      const auto choice = std::ranges::find(choices, lower_case(name));
       require(choice != choices.end(), "unknown host CPU '{}'; the choices are native, {}", name,
               fmt::join(choices, ", "));
       wanted.insert(*choice);

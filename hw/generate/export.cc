@@ -32,7 +32,9 @@ std::string board_script(const Target& target, const boards::Wiring& wiring) {
 
 std::vector<std::string> export_hardware(const Target& target, const fs::path& folder) {
   std::error_code error;
-  require(!fs::exists(folder, error) || (fs::is_directory(folder) && fs::is_empty(folder, error)),
+  // Neither "" nor "missing/.." exists, yet each leads to a folder that does.
+  const fs::path place = fs::weakly_canonical("." / folder, error);
+  require(!fs::exists(place, error) || (fs::is_directory(place) && fs::is_empty(place, error)),
           "{} exists and isn't an empty folder; remove it, or export to another", folder.string());
 
   Files files = rtl_files(*target.hardware);
@@ -48,13 +50,7 @@ std::vector<std::string> export_hardware(const Target& target, const fs::path& f
     scripts.push_back(fmt::format("{}.tcl", wiring.board));
     files[scripts.back()] = board_script(target, wiring);
   }
-  try {
-    write_files(files, folder);
-  } catch (const Error&) {
-    // Left behind, these folders would have the next attempt refused.
-    for (const char* made : {"rtl", "vivado"}) fs::remove_all(folder / made, error);
-    throw;
-  }
+  write_files(files, folder);
   return scripts;
 }
 

@@ -2,6 +2,7 @@
 
 #include <sstream>
 #include <utility>
+#include <vector>
 
 #include "base/error.h"
 #include "base/file.h"
@@ -9,8 +10,21 @@
 #include "hw/generate/packages.h"
 
 namespace ferrule::generate {
+namespace {
 
 namespace fs = std::filesystem;
+
+/// Adds those that were missing to the front of `made`, so that each precedes its parent.
+void make_folders(const fs::path& folder, std::vector<fs::path>& made) {
+  fs::path path;
+  for (const fs::path& part : folder) {
+    std::error_code error;
+    if (fs::create_directory(path /= part, error)) made.insert(made.begin(), path);
+    require(!error, "cannot make the folder {}: {}", path.string(), error.message());
+  }
+}
+
+}  // namespace
 
 Files rtl_files(const isa::Hardware& hardware) {
   Files files;
@@ -35,15 +49,19 @@ Files installed_files(const fs::path& source_folder, const fs::path& as_folder) 
 }
 
 void write_files(const Files& files, const fs::path& folder) {
-  FileBatch batch;
-  for (const auto& [name, text] : files) {
-    const fs::path path = folder / name;
-    std::error_code error;
-    fs::create_directories(path.parent_path(), error);
-    require(!error, "cannot make the folder {}: {}", path.parent_path().string(), error.message());
-    batch.add(path, text);
+  std::vector<fs::path> made;
+  try {
+    FileBatch batch;
+    for (const auto& [name, text] : files) {
+      make_folders((folder / name).parent_path(), made);
+      batch.add(folder / name, text);
+    }
+    batch.commit();
+  } catch (const Error&) {
+    std::error_code ignored;
+    for (const fs::path& path : made) fs::remove(path, ignored);
+    throw;
   }
-  batch.commit();
 }
 
 }  // namespace ferrule::generate

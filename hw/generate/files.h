@@ -22,7 +22,7 @@ Files rtl_files(const isa::Hardware& hardware);
 Files installed_files(const std::filesystem::path& source_folder,
                       const std::filesystem::path& as_folder);
 
-/// Makes any folders that are missing.
+/// Makes any folders that are missing, and on failure removes those again.
 void write_files(const Files& files, const std::filesystem::path& folder);
 
 }  // namespace ferrule::generate

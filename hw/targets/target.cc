@@ -1,6 +1,5 @@
 #include "hw/targets/target.h"
 
-#include <strings.h>
 #include <toml++/toml.h>
 
 #include <algorithm>
@@ -11,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/letter_case.h"
 
 namespace ferrule {
 namespace {
@@ -46,17 +46,13 @@ toml::node_view<const toml::node> field(const toml::table& table, std::string_vi
   return table[name];
 }
 
-bool equal_but_for_case(std::string_view a, std::string_view b) {
-  return a.size() == b.size() && strcasecmp(std::string(a).c_str(), std::string(b).c_str()) == 0;
-}
-
 /// The field that `key` names, as Ferrule spells it.
 std::string_view field_named(std::string_view key) {
   for (const isa::Parameter& parameter : isa::parameters) {
-    if (equal_but_for_case(key, parameter.name)) return parameter.name;
+    if (lower_case(key) == parameter.name) return parameter.name;
   }
   for (const std::string_view name : {clock_field, host_field}) {
-    if (equal_but_for_case(key, name)) return name;
+    if (lower_case(key) == name) return name;
   }
   fail("unknown field '{}'; the fields are {}, {}, {}", key, list_names(isa::parameters),
        clock_field, host_field);
@@ -99,8 +95,7 @@ Target parse_target(std::string name, const toml::table& written) {
 }  // namespace
 
 Target find_target(const std::string& name_or_path) {
-  const auto* preset = std::ranges::find_if(
-      presets, [&](const Preset& each) { return equal_but_for_case(each.name, name_or_path); });
+  const auto* preset = std::ranges::find(presets, lower_case(name_or_path), &Preset::name);
   if (preset != presets.end()) {
     // A preset without fields has no accelerator; a user's file without any is a mistake.
     const toml::table table = toml::parse(preset->text);

@@ -44,7 +44,7 @@ def chain(path, operators):
 @pytest.mark.parametrize(
     ("name", "option", "message"),
     [
-        ("huge.onnx", None, "2 GiB"),
+        ("huge.onnx", None, "limit of 2147483647"),
         ("huge.ir", None, "limit of 1073741824"),
         ("huge.asm", None, "limit of 16777216"),
         ("huge.toml", "--target", "limit of 16384"),

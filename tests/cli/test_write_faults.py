@@ -95,3 +95,4 @@ def test_a_limit_on_the_size_of_files(command):
     assert result.returncode in FAILURES
     assert "File too large" in result.stderr
     assert command.files() == dict.fromkeys(command.earlier, EARLIER)
+    assert not any(path.is_dir() for path in command.folder.iterdir())

@@ -95,13 +95,17 @@ class TaskWriter {
   Values arrays_;
 };
 
-/// Only those that `kernel` uses, since a model may have as many as it has kernels.
-Scope read_symbols(Builder& b, Value* call, const Kernel& kernel,
-                   std::span<const ir::Symbol> symbols) {
+std::set<ir::Symbol> symbols_used_by(const Kernel& kernel) {
   std::set<ir::Symbol> used;
   for (const ir::Dim& word : fingerprint(kernel)) {
     for (const ir::Symbol& symbol : ir::symbols_of(word)) used.insert(symbol);
   }
+  return used;
+}
+
+/// Only those that are `used`, since a model may have as many as it has kernels.
+Scope read_symbols(Builder& b, Value* call, const std::set<ir::Symbol>& used,
+                   std::span<const ir::Symbol> symbols) {
   Scope scope(b);
   Value* values = read_member(b, call, offsetof(HostCall, symbols));
   for (std::int64_t i = 0; i < std::ssize(symbols); ++i) {
@@ -115,6 +119,7 @@ Scope read_symbols(Builder& b, Value* call, const Kernel& kernel,
 llvm::Function* emit_kernel(llvm::Module& module, const std::string& name, const Kernel& kernel,
                             const CpuModel& cpu, std::span<const ir::Symbol> symbols) {
   const Tiling tiling = choose_tiling(kernel, cpu);
+  const std::set<ir::Symbol> used = symbols_used_by(kernel);
   llvm::IRBuilder<> types(module.getContext());
   llvm::Type* pointer = types.getPtrTy();
   llvm::Type* integer = types.getInt64Ty();
@@ -127,7 +132,7 @@ llvm::Function* emit_kernel(llvm::Module& module, const std::string& name, const
     arrays.push_back(tasks.read(pointer, tasks.parameter(0), i));
   }
   const Scope scope =
-      read_symbols(tasks, tasks.read(pointer, tasks.parameter(0), array_count), kernel, symbols);
+      read_symbols(tasks, tasks.read(pointer, tasks.parameter(0), array_count), used, symbols);
   TaskWriter writer(tasks, cpu, kernel, tiling, arrays);
   tasks.loop(tasks.parameter(1), tasks.parameter(2), 1,
              [&](Value* task) { writer.write(scope, task); });
@@ -142,8 +147,7 @@ llvm::Function* emit_kernel(llvm::Module& module, const std::string& name, const
     b.write(b.CreatePtrAdd(region, b.read(integer, b.parameter(2), 2 * i + 1)), closure, i);
   }
   b.write(call, closure, array_count);
-  Value* count =
-      read_symbols(b, call, kernel, symbols).emit(count_points(task_axes(kernel, tiling)));
+  Value* count = read_symbols(b, call, used, symbols).emit(count_points(task_axes(kernel, tiling)));
   call_back(b, call, offsetof(HostCall, parallel_for), b.getVoidTy(),
             {tasks.function(), closure, count});
   b.CreateRetVoid();

@@ -177,11 +177,6 @@ Input decode_input(const schema::ValueInfoProto& proto) {
 }
 
 schema::ModelProto parse_file(const fs::path& path) {
-  std::error_code error;
-  const std::uintmax_t size = fs::file_size(path, error);
-  require(error || size <= std::numeric_limits<int>::max(),
-          "'{}' is larger than the 2 GiB that an ONNX file can be; export with external data",
-          path.string());
   const Bytes bytes = read_file(path, std::numeric_limits<int>::max());
   const std::optional<std::int64_t> nodes = count_nodes(bytes);
   require(nodes.value_or(0) <= max_nodes, "'{}' has more than {} nodes", path.string(), max_nodes);

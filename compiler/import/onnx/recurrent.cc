@@ -1,9 +1,7 @@
 // Recurrent layers.
 #include "compiler/ops/recurrent.h"
 
-#include <algorithm>
-#include <cctype>
-
+#include "base/letter_case.h"
 #include "compiler/import/onnx/operators.h"
 #include "compiler/ops/activations.h"
 #include "compiler/ops/arrange.h"
@@ -28,10 +26,10 @@ class Parameters {
   std::size_t used_ = 0;
 };
 
-ops::Activation activation_called(Builder& b, std::string name, Parameters& alphas,
+ops::Activation activation_called(Builder& b, std::string_view written, Parameters& alphas,
                                   Parameters& betas) {
   using ops::Array;
-  std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
+  const std::string name = lower_case(written);
   const auto with = [&b](auto function, auto... numbers) -> ops::Activation {
     return [=, &b](Value x) { return function(b, x, numbers...); };
   };

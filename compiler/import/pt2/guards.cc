@@ -6,6 +6,7 @@
 #include <string_view>
 #include <utility>
 
+#include "base/letter_case.h"
 #include "compiler/ir/text/scanner.h"
 
 namespace ferrule::pt2 {
@@ -33,9 +34,9 @@ constexpr Infix infixes[] = {
 std::string letters_of(std::string_view text) {
   std::string letters;
   for (const unsigned char c : text) {
-    if (std::isalnum(c)) letters += static_cast<char>(std::tolower(c));
+    if (std::isalnum(c)) letters += static_cast<char>(c);
   }
-  return letters;
+  return lower_case(letters);
 }
 
 class GuardParser {
