@@ -64,6 +64,17 @@ std::string read_text_file(const fs::path& path, std::int64_t max_bytes) {
   return text;
 }
 
+fs::path follow_links(const fs::path& path) {
+  constexpr int max_links = 40;  // As in Linux.
+  fs::path real = path;
+  std::error_code ignored;
+  for (int links = 0; is_symlink(real, ignored); ++links) {
+    require(links < max_links, "cannot write {}: {}", path.string(), describe_errno(ELOOP));
+    real = real.parent_path() / fs::read_symlink(real);
+  }
+  return real;
+}
+
 FileBatch::~FileBatch() {
   for (const Staged& file : staged_) std::remove(file.partial.c_str());
 }
@@ -75,7 +86,7 @@ void FileBatch::add(const fs::path& path, std::span<const std::byte> contents) {
   require(!exists(status) || is_regular_file(status), "cannot write {}: it isn't a regular file",
           path.string());
 
-  const fs::path real = exists(status) && is_symlink(path, ignored) ? fs::canonical(path) : path;
+  const fs::path real = follow_links(path);
   staged_.push_back({real, fmt::format("{}.{}.partial", real.string(), gettid())});
   const File file(std::fopen(staged_.back().partial.c_str(), "wbe"));
   const bool written =

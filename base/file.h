@@ -28,6 +28,9 @@ Bytes read_file(const std::filesystem::path& path, std::int64_t max_bytes = defa
 std::string read_text_file(const std::filesystem::path& path,
                            std::int64_t max_bytes = default_max_file_bytes);
 
+/// Where a write to `path` lands, which need not exist yet. Refuses a loop of links.
+std::filesystem::path follow_links(const std::filesystem::path& path);
+
 /// Files that belong together. None replaces an earlier file until all are safely on disk, and
 /// a failure until then leaves nothing. They follow links. Ctrl-C waits while a batch lives.
 class FileBatch {

@@ -6,6 +6,7 @@
 
 #include "base/descriptor.h"
 #include "base/error.h"
+#include "base/file.h"
 
 namespace ferrule::cli {
 
@@ -18,15 +19,16 @@ void check_output(const fs::path& output, std::span<const fs::path> needed,
   require(output.has_filename() && (!exists(status) || is_regular_file(status)),
           "cannot write {}: it isn't a regular file; give {} a file's name", output.string(),
           option);
+  const fs::path real = follow_links(output);
   for (const fs::path& input : needed) {
     if (input.empty()) continue;
     require(
         !fs::equivalent(output, input, ignored) &&
-            fs::weakly_canonical(fs::absolute(output)) != fs::weakly_canonical(fs::absolute(input)),
+            fs::weakly_canonical(fs::absolute(real)) != fs::weakly_canonical(fs::absolute(input)),
         "writing {} would replace a file that this command needs; give {} another name",
         output.string(), option);
   }
-  if (access((output.parent_path() / ".").c_str(), W_OK | X_OK) != 0) {
+  if (access((real.parent_path() / ".").c_str(), W_OK | X_OK) != 0) {
     fail("cannot write {}: {}; give {} a path in a folder that exists and is writable",
          output.string(), describe_errno(), option);
   }

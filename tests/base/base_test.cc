@@ -50,6 +50,13 @@ TEST(File, WriteFollowsALink) {
   std::filesystem::create_symlink("real", folder / "link");
   write_file(folder / "link", "new");
   EXPECT_EQ(read_text_file(folder / "real"), "new");
+
+  std::filesystem::remove(folder / "real");
+  write_file(folder / "link", "again");
+  EXPECT_EQ(read_text_file(folder / "real"), "again");
+
+  std::filesystem::create_symlink("loop", folder / "loop");
+  EXPECT_THAT([&] { write_file(folder / "loop", ""); }, Refuses("loop", "symbolic links"));
 }
 
 TEST(File, ErrorsNameTheFileAndTheCause) {
