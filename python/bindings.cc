@@ -232,8 +232,8 @@ NB_MODULE(_core, core) {
   using namespace ferrule::python;
   nb::register_exception_translator(raise_in_python);
   core.attr("version") = FERRULE_VERSION;
-  core.def("write_text", [](const std::filesystem::path& path, const std::string& text) {
-    ferrule::write_file(path, text);
+  core.def("write_file", [](const std::filesystem::path& path, const nb::bytes& contents) {
+    ferrule::write_file(path, std::string_view(contents.c_str(), contents.size()));
   });
   bind_bundle(core);
   bind_compiler(core);

@@ -29,7 +29,7 @@ class Bundle:
         """Writes what calibration measured, to edit or to give to `compile`."""
         if not (ranges := self._contents.ranges()):
             raise InputError("there are no ranges to save without calibration")
-        _core.write_text(path, ranges)
+        _core.write_file(path, ranges.encode())
 
     def inspect(self) -> dict[str, Any]:
         """What `ferrule inspect --json` prints."""

@@ -52,11 +52,11 @@ class Profile:
 
     def save_trace(self, path: Path) -> None:
         """Writes a trace that Perfetto opens."""
-        _core.write_text(path, self._run.trace())
+        _core.write_file(path, self._run.trace().encode())
 
     def save_html(self, path: Path) -> None:
         """Writes the page of `ferrule inspect --html`."""
-        _core.write_text(path, self._run.page(pathlib.Path(path).stem))
+        _core.write_file(path, self._run.page(pathlib.Path(path).stem).encode())
 
 
 def profile(

@@ -1,5 +1,6 @@
 """One model on many accelerators: cycles against resources."""
 
+import io
 import pathlib
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Executor
@@ -14,6 +15,7 @@ from ferrule._model import profile
 from ferrule._sources import File, Source, on_disk, portable
 from ferrule._target import Target
 from ferrule._tasks import map_on
+from ferrule.lib import _core
 
 
 @dataclass(frozen=True)
@@ -119,4 +121,6 @@ def plot_designs(designs: Iterable[Design], path: Path) -> None:
     axes.scatter(*best, s=140, facecolors="none", edgecolors="black", label="best trade-offs")
     axes.set(xlabel="buffers on chip (KiB)", ylabel="cycles", yscale="log")
     axes.legend()
-    figure.savefig(path)
+    picture = io.BytesIO()
+    figure.savefig(picture, format=pathlib.Path(path).suffix[1:] or None)
+    _core.write_file(path, picture.getvalue())

@@ -1,5 +1,5 @@
 ferrule_library(rtl_sim
-  SOURCES axi_memory.cc core.cc model.cc platform.cc rtl.cc tracer.cc
+  SOURCES axi_memory.cc core.cc model.cc platform.cc rtl.cc tracer.cc wave_file.cc
   PUBLIC ferrule_driver
   PRIVATE ferrule_digest ferrule_generators ${CMAKE_DL_LIBS})
 

@@ -13,7 +13,9 @@ include=$(verilator --getenv VERILATOR_ROOT)/include
 
 case $1 in
   plain) tracing=0 options= libraries= ;;
-  tracing) tracing=1 options="--trace-fst --trace-structs" libraries=-lz ;;
+  tracing)
+    tracing=1 options="--trace-fst --trace-structs" libraries="-lz -Wl,--wrap=fopen,--wrap=tmpfile"
+    ;;
 esac
 # Lint is for the RTL's authors: a newer Verilator's warnings mustn't stop a user.
 sh sim/rtl/verilate.sh files.f verilated -Wno-fatal -Wno-lint -Wno-style $options

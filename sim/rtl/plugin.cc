@@ -3,6 +3,7 @@
 #include <Vferrule_core___024root.h>
 #include <verilated.h>
 #if VM_TRACE
+#include <sys/mman.h>
 #include <verilated_fst_c.h>
 #endif
 #if VM_COVERAGE
@@ -17,6 +18,7 @@
 #include <exception>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 
 #include "sim/rtl/plugin_abi.h"
@@ -196,3 +198,16 @@ void ferrule_rtl_print(const char* format, ...) {
   va_end(arguments);
   static_cast<ferrule::sim::Context*>(Verilated::threadContextp())->printed += text.data();
 }
+
+#if VM_TRACE
+// The linker sends the FST writer here for its scratch files. wave_file.h says why.
+extern "C" {
+std::FILE* __real_fopen(const char* path, const char* mode);
+
+std::FILE* __wrap_tmpfile() { return fdopen(memfd_create("ferrule-wave", MFD_CLOEXEC), "w+b"); }
+
+std::FILE* __wrap_fopen(const char* path, const char* mode) {
+  return std::string_view(path).ends_with(".hier") ? __wrap_tmpfile() : __real_fopen(path, mode);
+}
+}
+#endif

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/file.h"
-
 namespace ferrule::sim {
 namespace {
 
@@ -53,9 +51,7 @@ void Tracer::note(const Probes& probes) {
 void Tracer::steer_wave() {
   const std::int64_t dispatched = std::ssize(timings_);
   if (!recording_ && dispatched > wave_->first_instruction) {
-    write_file(wave_->path, "");  // Verilator would crash on a path that it can't write.
-    core_.record(wave_->path.c_str());
-    recording_ = true;
+    recording_.emplace(core_, wave_->path);
   }
   const auto is_past = [&](const std::deque<std::int64_t>& pending) {
     return pending.empty() || pending.front() > wave_->last_instruction;
@@ -64,9 +60,8 @@ void Tracer::steer_wave() {
 }
 
 void Tracer::end_wave() {
-  core_.record(nullptr);
-  recording_ = false;
   wave_.reset();
+  std::exchange(recording_, std::nullopt)->finish();
 }
 
 }  // namespace ferrule::sim

@@ -11,6 +11,7 @@
 #include "runtime/profile.h"
 #include "sim/rtl/core.h"
 #include "sim/rtl/rtl.h"
+#include "sim/rtl/wave_file.h"
 
 namespace ferrule::sim {
 
@@ -39,7 +40,7 @@ class Tracer {
 
   Core& core_;
   std::optional<Wave> wave_;  ///< Until it has been recorded.
-  bool recording_ = false;
+  std::optional<WaveFile> recording_;
   bool running_ = false;
   std::int64_t program_address_ = 0;
   std::vector<InstructionTiming> timings_;

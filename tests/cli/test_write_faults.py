@@ -1,5 +1,7 @@
 """Each write of each command fails or is interrupted in turn, and no file is left half done."""
 
+import os
+import re
 import resource
 import signal
 import subprocess
@@ -34,7 +36,7 @@ class Command:
         for name in self.earlier:
             (self.folder / name).write_bytes(EARLIER)
         words = [*prefix, *self.words]
-        options |= {"cwd": self.folder, "env": {"TMPDIR": self.folder, "PATH": "/usr/bin"}}
+        options |= {"cwd": self.folder, "env": os.environ | {"TMPDIR": self.folder}}
         return subprocess.run(words, capture_output=True, text=True, check=False, **options)
 
 
@@ -96,3 +98,33 @@ def test_a_limit_on_the_size_of_files(command):
     assert "File too large" in result.stderr
     assert command.files() == dict.fromkeys(command.earlier, EARLIER)
     assert not any(path.is_dir() for path in command.folder.iterdir())
+
+
+@pytest.mark.slow
+def test_a_waveform_is_whole_or_the_earlier_one(build_dir, tiny, npy, tmp_path):
+    words = "run", tiny.int8, "--input", npy(models.images(1, seed=3)), "--device", "rtl"
+    words += "--wave", "a.fst", "--layer", "stem"
+    command = Command((build_dir / "bin/ferrule", *words), ["a.fst"], tmp_path / "work")
+    assert command.run().returncode == 0
+    [whole] = command.files().values()
+
+    sizes = set()
+    for prefix in each_injection("write", "signal=SIGINT", tmp_path / "trace"):
+        command.run(*prefix, preexec_fn=heed_ctrl_c)
+        [found] = command.files().values()
+        sizes.add(len(found))  # The contents hold the time of day.
+    assert sizes == {len(EARLIER), len(whole)}
+
+    watch = "strace", "-f", "-y", "-o", tmp_path / "trace", "-e", "trace=write,fsync"
+    result = command.run(*watch, "-e", "inject=fsync:error=ENOSPC")
+    assert result.returncode == 2
+    assert "a.fst: No space left on device" in result.stderr
+    assert command.files() == {"a.fst": EARLIER}
+    written = set(re.findall(r"write\(\d+<(/(?!memfd:)[^>]*)", (tmp_path / "trace").read_text()))
+    assert [Path(path).suffix for path in written] == [".partial"]
+
+    limit = (len(whole) - 100,) * 2
+    result = command.run(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, limit))
+    assert result.returncode == 2
+    assert "ulimit -f" in result.stderr
+    assert command.files() == {"a.fst": EARLIER}
