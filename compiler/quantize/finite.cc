@@ -14,8 +14,9 @@ namespace {
 /// What readers ask of a value's elements, from the least to the most.
 enum class Demand { nothing, no_nan, finite };
 
-/// `is_fixed` says that the reader follows from constants alone, as a batch norm's factor does.
-Demand demand_on(ir::Value reader, std::size_t position, Demand on_result, bool is_fixed) {
+/// `fixed` says which values follow from constants alone, as a batch norm's factor does.
+Demand demand_on(ir::Value reader, std::size_t position, Demand on_result,
+                 const std::vector<bool>& fixed) {
   if (quantizer::is_convolution(reader) || ir::is<ir::MatMul>(reader)) {
     return position < 2 ? Demand::finite : Demand::no_nan;
   }
@@ -28,9 +29,11 @@ Demand demand_on(ir::Value reader, std::size_t position, Demand on_result, bool 
   using enum ir::Function;
   const bool scales = ir::is(reader, multiply) || ir::is(reader, divide);
   if (scales || ir::is(reader, add) || ir::is(reader, subtract) || ir::is(reader, sqrt)) {
-    if (is_fixed) return std::max(on_result, Demand::no_nan);
-    // One number may be the infinity that makes a mask.
-    return scales && reader.input(position).type().size() != 1 ? Demand::finite : Demand::no_nan;
+    if (fixed[reader.id()]) return std::max(on_result, Demand::no_nan);
+    // One number may be the infinity that makes a mask, and a run's own values may hold a mask.
+    const ir::Value operand = reader.input(position);
+    const bool is_factors = scales && fixed[operand.id()] && operand.type().size() != 1;
+    return is_factors ? Demand::finite : Demand::no_nan;
   }
   return ir::is<ir::Quantize>(reader) ? Demand::no_nan : Demand::nothing;
 }
@@ -68,7 +71,7 @@ void require_sound_weights(const ir::Graph& graph) {
     const ir::Value reader = graph.values()[id];
     for (std::size_t position = 0; position < reader.inputs().size(); ++position) {
       Demand& demand = demands[reader.input(position).id()];
-      demand = std::max(demand, demand_on(reader, position, demands[id], fixed[id]));
+      demand = std::max(demand, demand_on(reader, position, demands[id], fixed));
     }
   }
   for (const ir::Value value : graph.values()) {

@@ -44,6 +44,18 @@ def test_in_onnx_weights(refused, tmp_path, layer, name, number):
     refused(command, f"element 1 of the weights '{name}' is {number}")
 
 
+def test_a_masked_tensor_may_be_scaled(for_cpu, outputs_of, npy, tmp_path):
+    nodes = [
+        helper.make_node("Concat", ["x", "mask"], ["padded"], axis=0),
+        helper.make_node("Div", ["padded", "temperature"], ["scaled"]),
+        helper.make_node("Softmax", ["scaled"], ["y"]),
+    ]
+    weights = {"mask": np.full(2, -np.inf, "f4"), "temperature": np.float32([2])}
+    bundle = for_cpu(models.save(tmp_path / "m.onnx", nodes, {"x": [2]}, {"y": [4]}, weights))
+    [y] = outputs_of(bundle, npy(np.ones(2, "f4")))
+    np.testing.assert_allclose(y, [0.5, 0.5, 0, 0], atol=1e-7)
+
+
 def test_in_pytorch_weights(refused, tmp_path):
     layer = torch.nn.Sequential(torch.nn.Linear(2, 2))
     layer[0].weight.data[1, 0] = torch.inf
