@@ -58,10 +58,6 @@ void check_version(std::string_view name, std::string_view what, std::int64_t fo
           "{} is from a newer Ferrule: it has {} version {}, and this one reads {}; upgrade "
           "Ferrule, or compile the model again with this one",
           name, what, found, supported);
-  require(found == supported,
-          "{} is from an older Ferrule: it has {} version {}, and this one reads {}; compile the "
-          "model again",
-          name, what, found, supported);
 }
 
 Bundle parse(std::span<const std::byte> file, std::string_view name) {
