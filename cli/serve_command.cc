@@ -1,3 +1,5 @@
+#include <malloc.h>
+
 #include <csignal>
 #include <cstdio>
 
@@ -41,6 +43,8 @@ void serve_command(const ServeArguments& arguments) {
 
   // The server outlasts whatever was reading its log.
   std::signal(SIGPIPE, SIG_IGN);
+  // Else each thread that overlaps another gets a heap of its own, which is never given back.
+  mallopt(M_ARENA_MAX, 1);
   rpc::Launcher launcher;
   const sigset_t signals = block_signals();
 

@@ -29,9 +29,7 @@ def assert_flat(before, after):
 
 
 @pytest.mark.slow
-def test_inferences_and_connections_leave_memory_and_descriptors_flat(serve, linear, monkeypatch):
-    # Threads that happen to overlap would each get a heap of their own.
-    monkeypatch.setenv("MALLOC_ARENA_MAX", "1")
+def test_inferences_and_connections_leave_memory_and_descriptors_flat(serve, linear):
     server, model = serve(), linear(32)
     data = np.load(model.inputs)[:1]
     [expected] = package.load(model.bundle).run(data)
