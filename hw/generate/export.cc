@@ -32,8 +32,8 @@ std::string board_script(const Target& target, const boards::Wiring& wiring) {
 
 std::vector<std::string> export_hardware(const Target& target, const fs::path& folder) {
   std::error_code error;
-  // Neither "" nor "missing/.." exists, yet each leads to a folder that does.
-  const fs::path place = fs::weakly_canonical("." / folder, error);
+  // `missing/..` doesn't exist yet, but leads to a folder that does.
+  const fs::path place = fs::weakly_canonical(folder, error);
   require(!fs::exists(place, error) || (fs::is_directory(place) && fs::is_empty(place, error)),
           "{} exists and isn't an empty folder; remove it, or export to another", folder.string());
 

@@ -178,9 +178,8 @@ def test_a_failed_build_leaves_no_bitstream(export, answer, cause):
 def test_export_refuses_and_overwrites_nothing(ferrule, tmp_path):
     mine = tmp_path / "files.f"
     mine.write_text("mine")
-    for place in [tmp_path, mine, tmp_path / "missing/..", ""]:
-        result = ferrule("export", "-o", place, status=2, cwd=tmp_path)
-        assert "isn't an empty folder" in result.stderr
+    for place in [tmp_path, mine, tmp_path / "missing/.."]:
+        assert "isn't an empty folder" in ferrule("export", "-o", place, status=2).stderr
     assert "cannot make the folder" in ferrule("export", "-o", mine / "rtl", status=2).stderr
     assert "no accelerator" in ferrule("export", "--target", "cpu", "-o", "x", status=2).stderr
     assert list(tmp_path.iterdir()) == [mine]

@@ -1,29 +1,38 @@
 """Input past a limit of docs/limits.md is refused by name, under a cap of 2 GB on memory."""
 
+import json
 import resource
 import subprocess
 import zipfile
 
 import numpy as np
 import pytest
-from onnx import helper
+import torch
+from onnx import TensorProto, helper
+from PIL import Image
 
 from tests.cli import models
 
 CAP_BYTES = 2 * 10**9
+REFUSAL_CPU_SECONDS = 30
 CPU = "--target", "cpu"
 
 
 @pytest.fixture
 def capped(build_dir, tmp_path):
     def run(*args, status=2):
+        def cap():
+            resource.setrlimit(resource.RLIMIT_AS, (CAP_BYTES, CAP_BYTES))
+            if status != 0:
+                resource.setrlimit(resource.RLIMIT_CPU, (REFUSAL_CPU_SECONDS, REFUSAL_CPU_SECONDS))
+
         result = subprocess.run(
             [build_dir / "bin/ferrule", *args],
             cwd=tmp_path,
             capture_output=True,
             text=True,
             check=False,
-            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (CAP_BYTES, CAP_BYTES)),
+            preexec_fn=cap,
         )
         assert result.returncode == status, result.stderr
         return result.stderr
@@ -91,6 +100,38 @@ def test_an_array_of_too_high_a_rank(capped, tiny, npy):
     assert "at most 32 dimensions" in capped("run", tiny.float, "--input", npy(np.ones([1] * 33)))
 
 
+def test_an_array_with_too_long_a_header(capped, tiny, tmp_path):
+    header = b"{'descr': '<f4', 'fortran_order': False, 'shape': (0,)}".ljust(1 << 17)
+    (tmp_path / "x.npy").write_bytes(b"\x93NUMPY\2\0" + len(header).to_bytes(4, "little") + header)
+    assert "claims 131072 bytes" in capped("run", tiny.float, "--input", "x.npy")
+
+
+def test_a_photo_of_too_many_pixels(capped, for_cpu, tmp_path):
+    Image.new("1", (2**14, 2**14 + 1)).save(tmp_path / "vast.png")
+    bundle = for_cpu(models.identity(tmp_path / "m.onnx", [1, 3, 8, 8]), "--crop", 8)
+    error = capped("run", bundle, "--input", "vast.png")
+    assert "vast.png" in error
+    assert "268 million pixels" in error
+
+
+@pytest.mark.parametrize(("lines", "letters"), [(2_000_001, 1), (1, 2**20 + 1)])
+def test_too_many_labels_or_too_long_a_one(capped, tiny, tmp_path, lines, letters):
+    (tmp_path / "labels.txt").write_text(("a" * letters + "\n") * lines)
+    error = capped("compile", tiny.model, "-o", "m.frl", *CPU, "--labels", "labels.txt")
+    assert f"line {lines}: this is past the limit" in error
+
+
+def test_an_index_out_of_range_names_its_node(refused, for_cpu, npy, tmp_path):
+    nodes = [
+        helper.make_node("Cast", ["x"], ["index"], to=TensorProto.INT64),
+        helper.make_node("Gather", ["table", "index"], ["y"], name="look_up"),
+    ]
+    table = {"table": np.ones(3, "f4")}
+    bundle = for_cpu(models.save(tmp_path / "m.onnx", nodes, {"x": [1]}, {"y": [1]}, table))
+    for index in (3, -4, 2**40):
+        refused(["run", bundle, "--input", npy(np.float32([index]))], "look_up", "index")
+
+
 def test_a_result_within_the_limits_but_past_the_memory(capped, compiling, npy, tmp_path):
     nodes = [helper.make_node("Expand", ["x", "shape"], ["y"])]
     shape = {"shape": np.array([2**32])}
@@ -106,6 +147,24 @@ def test_deep_nesting(compiling, tmp_path):
     size = "(" * 100_000 + "1" + ")" * 100_000
     (tmp_path / "m.ir").write_text(f'ferrule_ir 1\n%x = input {{label="x", type=int8[{size}]}}')
     assert "nest" in compiling("m.ir")
+
+
+def test_deeply_nested_subgraphs(compiling, tmp_path):
+    program = torch.export.export(torch.nn.ReLU(), (torch.ones(2),))
+    torch.export.save(program, tmp_path / "flat.pt2")
+    with zipfile.ZipFile(tmp_path / "flat.pt2") as flat:
+        members = {name: flat.read(name) for name in flat.namelist()}
+    model = json.loads(members["flat/models/model.json"])
+    module = model["graph_module"]
+    for _ in range(33):
+        inputs = [{"arg": {"as_bool": False}}, {"arg": {"as_graph": {"graph": module["graph"]}}}]
+        node = {"target": "torch.ops.higher_order.wrap_with_set_grad_enabled", "inputs": inputs}
+        module["graph"] = module["graph"] | {"nodes": [node]}
+    members["flat/models/model.json"] = json.dumps(model)
+    with zipfile.ZipFile(tmp_path / "m.pt2", "w") as nested:
+        for name, contents in members.items():
+            nested.writestr(name, contents)
+    assert "more than 32 deep" in compiling("m.pt2")
 
 
 @pytest.mark.slow
