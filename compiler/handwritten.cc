@@ -21,7 +21,9 @@ namespace ferrule {
 namespace {
 
 constexpr std::string_view first_line = "ferrule_asm 1";
-constexpr std::int64_t max_port_end_bytes = std::int64_t{1} << 30;
+
+// The bundle stores every byte up to there, since the program follows the ports.
+constexpr std::int64_t max_port_end_bytes = 16 << 20;
 
 // The stream checker's time and memory grow with these totals, which one line can make enormous.
 constexpr std::int64_t max_instructions = 1 << 16;

@@ -46,6 +46,26 @@ std::vector<Range> merged(std::vector<Range> ranges) {
   return result;
 }
 
+/// What `ranges` cover of a ring of `size` places when moved by each offset, merged. Its memory
+/// grows with the ring alone.
+std::vector<Range> covered(const std::vector<Range>& ranges, const Offsets& offsets,
+                           std::int64_t size) {
+  // For each place, the furthest end of a range that begins there.
+  std::vector<std::int64_t> ends(size);
+  for (const std::int64_t offset : offsets) {
+    for (const Range& range : ranges) {
+      const std::int64_t begin = (range.begin + offset) & (size - 1);
+      ends[begin] = std::max(ends[begin], begin + range.size);
+    }
+  }
+  std::vector<Range> result;
+  for (std::int64_t begin = 0; begin < size; ++begin) {
+    if (ends[begin] > 0) result.push_back({begin, std::min(ends[begin], size) - begin});
+    if (ends[begin] > size) result.push_back({0, std::min(ends[begin] - size, size)});
+  }
+  return merged(std::move(result));
+}
+
 bool overlap(const Access& a, const Access& b) {
   return a.space == b.space && std::ranges::any_of(a.ranges, [&](const Range& range) {
            const auto next = std::ranges::upper_bound(b.ranges, range.begin, {}, &Range::end);
@@ -73,6 +93,10 @@ class Accesses {
     // Merging after each loop makes a dense row one range before it is repeated.
     std::vector<Range> ranges = {run};
     for (const Offsets* offsets : {&inner, &middle, &outer}) {
+      if (space != Space::memory && std::ssize(ranges) * std::ssize(*offsets) > size_of(space)) {
+        ranges = covered(ranges, *offsets, size_of(space));
+        continue;
+      }
       std::vector<Range> moved;
       for (const std::int64_t offset : *offsets) {
         for (const Range& range : ranges) add(moved, space, {range.begin + offset, range.size});
@@ -86,9 +110,11 @@ class Accesses {
     const auto& [address, plane_step, row_step, vector_step] = transfer.chip;
     const std::int64_t vectors = vectors_per_row(transfer, hardware_.lanes);
     const std::int64_t run = vector_step == 1 ? vectors : 1;
-    Access chip = nest(static_cast<Space>(transfer.buffer), {address, run},
-                       steps(transfer.planes, plane_step), steps(transfer.rows, row_step),
-                       steps(vectors / run, vector_step));
+    const auto buffer = static_cast<Space>(transfer.buffer);
+    // Further steps would only land where these did.
+    const std::int64_t runs = std::min(vectors / run, size_of(buffer));
+    Access chip = nest(buffer, {address, run}, steps(transfer.planes, plane_step),
+                       steps(transfer.rows, row_step), steps(runs, vector_step));
     Access memory = nest(Space::memory, {transfer.memory.address, transfer.row_bytes},
                          steps(transfer.planes, transfer.memory.plane_step),
                          steps(transfer.rows, transfer.memory.row_step));
@@ -134,6 +160,10 @@ class Accesses {
   }
 
  private:
+  std::int64_t size_of(Space buffer) const {
+    return hardware_.vectors_in(static_cast<isa::Buffer>(buffer));
+  }
+
   Access tiles(const isa::Compute& compute, const isa::TileWalk& path, std::int64_t count) const {
     const std::int64_t lanes = hardware_.lanes;
     return nest(Space::weights, {path.address * lanes, count * lanes},
@@ -149,7 +179,7 @@ class Accesses {
   /// Joins neighbours as they come, which keeps a dense walk to one range.
   void add(std::vector<Range>& ranges, Space space, Range range) const {
     if (space != Space::memory) {
-      const std::int64_t size = hardware_.vectors_in(static_cast<isa::Buffer>(space));
+      const std::int64_t size = size_of(space);
       range = {range.begin & (size - 1), std::min(range.size, size)};
       if (range.end() > size) {
         ranges.push_back({0, range.end() - size});

@@ -97,6 +97,30 @@ TEST(Footprint, HoldsExactlyWhatTheLoopNestTouches) {
   }
 }
 
+TEST(Footprint, HoldsExactlyWhatManyLapsOfABufferTouch) {
+  for (int seed = 0; seed < 200; ++seed) {
+    std::mt19937 random(seed);
+    const auto up_to = [&](std::int64_t max) {
+      return std::uniform_int_distribution<std::int64_t>(0, max)(random);
+    };
+    const std::int64_t grain = 1 << up_to(6);  // So that some places are left out.
+    const std::int64_t rows = 1 + up_to(seed % 2 == 0 ? 2000 : 3);
+    const std::int64_t vectors = 1 + up_to(seed % 2 == 0 ? 20 : 3000);
+    const std::int64_t address = up_to(1023), row_step = grain * up_to(99);
+    const std::int64_t vector_step = up_to(1) == 0 ? 1 : grain * up_to(99);
+    std::set<std::int64_t> written;
+    for (std::int64_t n = 0; n < rows * vectors; ++n) {
+      written.insert((address + n / vectors * row_step + n % vectors * vector_step) % 1024);
+    }
+    const isa::Transfer transfer{.rows = rows,
+                                 .row_bytes = 16 * vectors,
+                                 .item_bytes = 16,
+                                 .chip = {address, 0, row_step, vector_step}};
+    ASSERT_EQ(places(footprint({.operands = transfer}, hardware).write), written)
+        << "seed " << seed;
+  }
+}
+
 TEST(Footprint, NarrowItemsTakeAVectorEach) {
   const Footprint found = footprint(
       {.operands =

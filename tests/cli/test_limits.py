@@ -20,8 +20,9 @@ CPU = "--target", "cpu"
 
 @pytest.fixture
 def capped(build_dir, tmp_path):
-    def run(*args, status=2):
+    def run(*args, status=2, data_bytes=CAP_BYTES):
         def cap():
+            resource.setrlimit(resource.RLIMIT_DATA, (data_bytes, data_bytes))
             resource.setrlimit(resource.RLIMIT_AS, (CAP_BYTES, CAP_BYTES))
             if status != 0:
                 resource.setrlimit(resource.RLIMIT_CPU, (REFUSAL_CPU_SECONDS, REFUSAL_CPU_SECONDS))
@@ -137,6 +138,21 @@ def test_a_result_within_the_limits_but_past_the_memory(capped, compiling, npy, 
     shape = {"shape": np.array([2**32])}
     compiling(models.save(tmp_path / "m.onnx", nodes, {"x": [1]}, {"y": [2**32]}, shape), status=0)
     assert "enough memory" in capped("run", "m.frl", "--input", npy(np.ones(1, "f4")))
+
+
+@pytest.mark.parametrize("port", ["int32 16777216 at 1024", "int8 1 at 1073000000"])
+def test_a_far_port_in_assembly(capped, tmp_path, port):
+    (tmp_path / "m.asm").write_text(f"ferrule_asm 1\noutput c {port}\n")
+    error = capped("compile", "m.asm", "-o", "m.frl")
+    assert "m.asm:2" in error
+    assert "16777216" in error
+
+
+def test_the_longest_walks_in_assembly_are_checked_in_little_memory(capped, tmp_path):
+    load = "load weights rows=4096 row_bytes=65536 item_bytes=16"
+    load += " chip.row_step=16 chip.vector_step=7"
+    (tmp_path / "m.asm").write_text(f"ferrule_asm 1\noutput c int8 65536 at 0\n{load}\n")
+    capped("compile", "m.asm", "-o", "m.frl", status=0, data_bytes=10**8)
 
 
 def test_too_many_nodes(compiling, tmp_path):
