@@ -34,6 +34,14 @@ double count_steps(const isa::Instruction& instruction) {
       instruction.operands);
 }
 
+bool stores_past(const isa::Instruction& instruction, std::int64_t end) {
+  if (instruction.opcode != isa::Opcode::store) return false;
+  const auto& store = std::get<isa::Transfer>(instruction.operands);
+  const auto& [address, plane_step, row_step] = store.memory;
+  return address + (store.planes - 1) * plane_step + (store.rows - 1) * row_step + store.row_bytes >
+         end;
+}
+
 }  // namespace
 
 void read_instructions(std::string_view input) {
@@ -51,7 +59,9 @@ void read_instructions(std::string_view input) {
     const auto instruction = isa::decode(rest.first<isa::instruction_bytes>());
     if (instruction) steps += count_steps(*instruction);
     if (steps > max_steps) break;
-    rest = rest.subspan(isa::instruction_bytes);
+    // Such a store may turn the instructions that follow into others, whose steps are uncounted.
+    const bool is_last = instruction && stores_past(*instruction, data_bytes);
+    rest = rest.subspan(is_last ? rest.size() : isa::instruction_bytes);
   }
   const auto window = model.allocate(data_bytes + std::ssize(bytes));
   // The instructions serve as data too.
