@@ -18,8 +18,9 @@ namespace fs = std::filesystem;
 void make_folders(const fs::path& folder, std::vector<fs::path>& made) {
   fs::path path;
   for (const fs::path& part : folder) {
+    path /= part;
     std::error_code error;
-    if (fs::create_directory(path /= part, error)) made.insert(made.begin(), path);
+    if (fs::create_directory(path, error)) made.insert(made.begin(), path);
     require(!error, "cannot make the folder {}: {}", path.string(), error.message());
   }
 }
