@@ -27,6 +27,9 @@ class Descriptor {
   int number() const { return number_; }
   int release() { return std::exchange(number_, -1); }
 
+  /// Opens the same file again in this process, even one without a name.
+  std::string path() const { return "/proc/self/fd/" + std::to_string(number_); }
+
  private:
   int number_;
 };

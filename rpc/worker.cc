@@ -111,9 +111,8 @@ class Worker {
 
  private:
   void load(const wire::LoadT& request) {
-    const std::string path = fmt::format("/proc/self/fd/{}", bundle_file_.number());
-    const auto bundle =
-        std::make_shared<Bundle>(parse_bundle(MappedFile(path, max_bundle_bytes).bytes()));
+    const auto bundle = std::make_shared<Bundle>(
+        parse_bundle(MappedFile(bundle_file_.path(), max_bundle_bytes).bytes()));
     bundle_file_ = Descriptor();
 
     options_ = {.threads = request.threads, .profile = request.profile};

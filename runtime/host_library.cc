@@ -23,8 +23,7 @@ HostLibrary::HostLibrary(std::span<const std::byte> shared_object)
     if (written < 0) fail_with_errno();
     shared_object = shared_object.subspan(written);
   }
-  const std::string path = fmt::format("/proc/self/fd/{}", file_.number());
-  handle_.reset(dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL));
+  handle_.reset(dlopen(file_.path().c_str(), RTLD_NOW | RTLD_LOCAL));
   if (!handle_) fail("cannot load the bundle's host code: {}", dlerror());
 }
 

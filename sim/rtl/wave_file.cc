@@ -4,20 +4,12 @@
 #include <sys/resource.h>
 
 #include <limits>
-#include <string>
 #include <utility>
 
 #include "base/error.h"
 #include "base/file.h"
 
 namespace ferrule::sim {
-namespace {
-
-std::string path_of(const Descriptor& file) {
-  return fmt::format("/proc/self/fd/{}", file.number());
-}
-
-}  // namespace
 
 WaveFile::WaveFile(Core& core, std::filesystem::path path)
     : core_(&core), path_(std::move(path)), recording_(memfd_create("ferrule-wave", MFD_CLOEXEC)) {
@@ -27,12 +19,12 @@ WaveFile::WaveFile(Core& core, std::filesystem::path path)
   getrlimit(RLIMIT_FSIZE, &size);
   require(size.rlim_cur == RLIM_INFINITY,
           "cannot record a waveform under a limit on files' size; run `ulimit -f unlimited` first");
-  core_->record(path_of(recording_).c_str());
+  core_->record(recording_.path().c_str());
 }
 
 void WaveFile::finish() {
   core_->record(nullptr);
-  write_file(path_, read_file(path_of(recording_), std::numeric_limits<std::int64_t>::max()));
+  write_file(path_, read_file(recording_.path(), std::numeric_limits<std::int64_t>::max()));
 }
 
 }  // namespace ferrule::sim
