@@ -72,6 +72,9 @@ fs::path follow_links(const fs::path& path) {
     require(links < max_links, "cannot write {}: {}", path.string(), describe_errno(ELOOP));
     real = real.parent_path() / fs::read_symlink(real);
   }
+  // A link in /proc may lead to a file that has no name, and then its text is no path.
+  require(exists(real, ignored) || !exists(path, ignored),
+          "cannot write {}: it leads to a file without a name", path.string());
   return real;
 }
 

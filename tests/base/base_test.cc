@@ -1,8 +1,10 @@
+#include <fcntl.h>
 #include <gtest/gtest.h>
 
 #include <limits>
 
 #include "base/arithmetic.h"
+#include "base/descriptor.h"
 #include "base/dtype.h"
 #include "base/file.h"
 #include "tests/support/errors.h"
@@ -57,6 +59,15 @@ TEST(File, WriteFollowsALink) {
 
   std::filesystem::create_symlink("loop", folder / "loop");
   EXPECT_THAT([&] { write_file(folder / "loop", ""); }, Refuses("loop", "symbolic links"));
+}
+
+TEST(File, WriteRefusesADeletedFile) {
+  const testing::ScratchFolder folder;
+  write_file(folder / "gone", "");
+  const Descriptor file(open((folder / "gone").c_str(), O_RDONLY | O_CLOEXEC));
+  std::filesystem::remove(folder / "gone");
+  EXPECT_THAT([&] { write_file(file.path(), "lost"); }, Refuses("without a name"));
+  EXPECT_TRUE(std::filesystem::is_empty(folder.path()));
 }
 
 TEST(File, ErrorsNameTheFileAndTheCause) {
