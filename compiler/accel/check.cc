@@ -9,10 +9,7 @@ namespace ferrule::accel {
 namespace {
 
 bool keeps_to(const isa::Transfer& transfer, Range allowed) {
-  const auto& [address, plane_step, row_step] = transfer.memory;
-  const std::int64_t last_row =
-      address + (transfer.planes - 1) * plane_step + (transfer.rows - 1) * row_step;
-  return address >= allowed.begin && last_row + transfer.row_bytes <= allowed.end();
+  return transfer.memory.address >= allowed.begin && transfer.memory_end() <= allowed.end();
 }
 
 }  // namespace

@@ -46,26 +46,6 @@ std::vector<Range> merged(std::vector<Range> ranges) {
   return result;
 }
 
-/// What `ranges` cover of a ring of `size` places when moved by each offset, merged. Its memory
-/// grows with the ring alone.
-std::vector<Range> covered(const std::vector<Range>& ranges, const Offsets& offsets,
-                           std::int64_t size) {
-  // For each place, the furthest end of a range that begins there.
-  std::vector<std::int64_t> ends(size);
-  for (const std::int64_t offset : offsets) {
-    for (const Range& range : ranges) {
-      const std::int64_t begin = (range.begin + offset) & (size - 1);
-      ends[begin] = std::max(ends[begin], begin + range.size);
-    }
-  }
-  std::vector<Range> result;
-  for (std::int64_t begin = 0; begin < size; ++begin) {
-    if (ends[begin] > 0) result.push_back({begin, std::min(ends[begin], size) - begin});
-    if (ends[begin] > size) result.push_back({0, std::min(ends[begin] - size, size)});
-  }
-  return merged(std::move(result));
-}
-
 bool overlap(const Access& a, const Access& b) {
   return a.space == b.space && std::ranges::any_of(a.ranges, [&](const Range& range) {
            const auto next = std::ranges::upper_bound(b.ranges, range.begin, {}, &Range::end);
@@ -94,7 +74,7 @@ class Accesses {
     std::vector<Range> ranges = {run};
     for (const Offsets* offsets : {&inner, &middle, &outer}) {
       if (space != Space::memory && std::ssize(ranges) * std::ssize(*offsets) > size_of(space)) {
-        ranges = covered(ranges, *offsets, size_of(space));
+        ranges = covered(space, ranges, *offsets);
         continue;
       }
       std::vector<Range> moved;
@@ -174,6 +154,25 @@ class Accesses {
     constexpr std::int64_t vectors = isa::vectors_per_accumulator;
     return nest(Space::accumulators,
                 {compute.accumulator_address * vectors, output_count(compute) * vectors}, {0});
+  }
+
+  /// What `ranges` cover of a buffer when moved by each offset, merged. Its memory grows with the
+  /// buffer alone.
+  std::vector<Range> covered(Space buffer, const std::vector<Range>& ranges,
+                             const Offsets& offsets) const {
+    const std::int64_t size = size_of(buffer);
+    std::vector<std::int64_t> longest(size);  // Of the ranges that begin at each place.
+    for (const std::int64_t offset : offsets) {
+      for (const Range& range : ranges) {
+        std::int64_t& length = longest[(range.begin + offset) & (size - 1)];
+        length = std::max(length, range.size);
+      }
+    }
+    std::vector<Range> result;
+    for (std::int64_t begin = 0; begin < size; ++begin) {
+      if (longest[begin] > 0) add(result, buffer, {begin, longest[begin]});
+    }
+    return merged(std::move(result));
   }
 
   /// Joins neighbours as they come, which keeps a dense walk to one range.

@@ -38,6 +38,12 @@ struct Transfer {
     bool operator==(const Chip&) const = default;
   } chip;
 
+  /// Just past the last byte of memory that it touches.
+  constexpr std::int64_t memory_end() const {
+    return memory.address + (planes - 1) * memory.plane_step + (rows - 1) * memory.row_step +
+           row_bytes;
+  }
+
   bool operator==(const Transfer&) const = default;
 };
 

@@ -35,11 +35,8 @@ double count_steps(const isa::Instruction& instruction) {
 }
 
 bool stores_past(const isa::Instruction& instruction, std::int64_t end) {
-  if (instruction.opcode != isa::Opcode::store) return false;
-  const auto& store = std::get<isa::Transfer>(instruction.operands);
-  const auto& [address, plane_step, row_step] = store.memory;
-  return address + (store.planes - 1) * plane_step + (store.rows - 1) * row_step + store.row_bytes >
-         end;
+  return instruction.opcode == isa::Opcode::store &&
+         std::get<isa::Transfer>(instruction.operands).memory_end() > end;
 }
 
 }  // namespace
