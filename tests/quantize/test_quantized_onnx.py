@@ -117,12 +117,30 @@ def quantized(folder, body, form, scheme, **options):
     return folder / "model.onnx"
 
 
+def without_mixed_signs(path):
+    """The same model, with uint8 weights wherever int8 ones met uint8 activations.
+
+    Without VNNI, ONNX Runtime's products of those two saturate. Its own remedy, x64quantprecision,
+    needs its fusions on, and misses QLinearMatMul.
+    """
+    model = onnx.load(path)
+    constants = {tensor.name: tensor for tensor in model.graph.initializer}
+    for node in model.graph.node:
+        if node.op_type not in {"QLinearConv", "QLinearMatMul", "QGemm"}:
+            continue
+        zero, weights, weights_zero = (constants.get(node.input[i]) for i in (2, 3, 5))
+        if zero.data_type == onnx.TensorProto.UINT8:
+            for tensor in (weights, weights_zero):
+                if tensor is not None and tensor.data_type == onnx.TensorProto.INT8:
+                    moved = (onnx.numpy_helper.to_array(tensor).astype("i2") + 128).astype("u1")
+                    tensor.CopyFrom(onnx.numpy_helper.from_array(moved, tensor.name))
+    return model.SerializeToString()
+
+
 def reference(model, batch):
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    # Without VNNI, its fastest kernels saturate.
-    options.add_session_config_entry("session.x64quantprecision", "1")
-    session = onnxruntime.InferenceSession(model, options)
+    session = onnxruntime.InferenceSession(without_mixed_signs(model), options)
     return np.concatenate([session.run(None, {"x": row[None]})[0] for row in batch])
 
 
