@@ -61,7 +61,7 @@ def _measure(
     peers = {}
     for method in methods:
         quantized = peer.quantize(model, bench.new_path(".onnx"), calibration, method)
-        peers[method] = peer.Session(quantized.model, threads=0).outputs(inputs)
+        peers[method] = peer.Session(quantized.model, threads=0, exact=True).outputs(inputs)
     reference = peer.Session(model, threads=0).outputs(inputs)
     ours = ferrule.outputs(bundle, bench.save(inputs))
     yield from _rows(TITLES[name], classes, reference, ours, **peers)

@@ -18,11 +18,15 @@ METHODS = ("MinMax", "Percentile")
 
 
 class Session:
-    """A model with one input and one output. Zero `threads` are one for each core."""
+    """A model with one input and one output. Zero `threads` are one for each core.
 
-    def __init__(self, model: Path, threads: int = 1) -> None:
+    Without VNNI its fastest int8 kernels saturate, and `exact` takes slower ones that don't.
+    """
+
+    def __init__(self, model: Path, threads: int = 1, *, exact: bool = False) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
+        options.add_session_config_entry("session.x64quantprecision", str(int(exact)))
         self._session = onnxruntime.InferenceSession(model, options)
         self.input_name: str = self._session.get_inputs()[0].name
 
