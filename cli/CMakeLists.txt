@@ -30,4 +30,4 @@ add_library(ferrule_photos MODULE photo_decoder.cc)
 target_link_libraries(ferrule_photos PRIVATE ferrule_options PkgConfig::vips)
 
 # All that the program can load.
-add_dependencies(ferrule_cli ferrule_photos ferrule_sdk rtl_model_pynq-z2)
+add_dependencies(ferrule_cli ferrule_photos ferrule_sdk rtl_models)

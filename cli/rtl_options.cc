@@ -10,10 +10,9 @@ namespace ferrule::cli {
 std::optional<sim::RtlOptions> rtl_options(const MemoryArguments& memory,
                                            std::optional<sim::Wave> wave) {
   if (!memory.latency_cycles && !memory.bytes_per_cycle && !wave) return {};
-  sim::RtlOptions options{.memory_bytes_per_cycle = memory.bytes_per_cycle,
-                          .wave = std::move(wave)};
-  if (memory.latency_cycles) options.memory_latency_cycles = *memory.latency_cycles;
-  return options;
+  return sim::RtlOptions{.memory_latency_cycles = memory.latency_cycles,
+                         .memory_bytes_per_cycle = memory.bytes_per_cycle,
+                         .wave = std::move(wave)};
 }
 
 std::optional<sim::Wave> wave_of(const RunArguments& arguments, const Bundle& bundle) {

@@ -216,6 +216,19 @@ isa::Hardware identify(Platform& platform) {
   return hardware;
 }
 
+void require_array_clock(Platform& platform, const isa::Hardware& hardware) {
+  if (hardware.array_clock_ratio == 1) return;
+  // An MMCM locks within 100 microseconds.
+  for (int poll = 0; poll < 20; ++poll) {
+    if (read_named(platform, Register::array_clock_good) == 1) return;
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  fail_device(
+      "the array's clock isn't running at twice the core's. Its generator locks only near the "
+      "rate that the design was built for, so load the bitstream with `ferrule program` and its "
+      "own --target; in a design of your own, check what drives array_clk");
+}
+
 void fail_replaced(std::string_view evidence) {
   fail_device(
       "the FPGA's design was replaced: {}; close any models that are loaded, and load Ferrule's "

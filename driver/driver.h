@@ -20,6 +20,10 @@ struct Options {
 /// ISA. It writes no register.
 isa::Hardware identify(Platform& platform);
 
+/// Refuses if the core's array has a clock of its own, and that isn't in step. It allows a clock
+/// generator the time to lock.
+void require_array_clock(Platform& platform, const isa::Hardware& hardware);
+
 /// Reports that another tool has loaded a design over the core.
 [[noreturn]] void fail_replaced(std::string_view evidence);
 

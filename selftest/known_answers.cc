@@ -130,6 +130,24 @@ KnownAnswer load_crop(std::int64_t lanes) {
   return job.finish();
 }
 
+KnownAnswer load_with_gaps(std::int64_t lanes) {
+  constexpr std::int64_t items = 40;
+  const std::int64_t item_bytes = 2 * lanes, pitch_bytes = 3 * lanes;
+  Job job(Opcode::load, "items with gaps between them", lanes, items * pitch_bytes);
+  job.output() = job.random(items * pitch_bytes);
+  job.load(Buffer::activations, 0, job.output());
+  const Int8s values = job.random(items * item_bytes);
+  job.add(Opcode::load, isa::Transfer{.row_bytes = items * item_bytes,
+                                      .item_bytes = item_bytes,
+                                      .memory = {job.place(values)},
+                                      .chip = {.item_gap = 1}});
+  job.store(Buffer::activations, 0);
+  for (std::int64_t item = 0; item < items; ++item) {
+    std::copy_n(&values[item * item_bytes], item_bytes, &job.output()[item * pitch_bytes]);
+  }
+  return job.finish();
+}
+
 KnownAnswer store_crop(std::int64_t lanes) {
   Job job(Opcode::store, "unaligned rows, sparing their neighbours", lanes, Crop::image_bytes);
   const Int8s vectors = job.random(Crop::vectors * lanes);
@@ -404,8 +422,10 @@ std::vector<KnownAnswer> known_answers(const isa::Hardware& hardware) {
       product_through_table(lanes),
       whole_layer(Opcode::max, "max pool", lanes),
       whole_layer(Opcode::sum, "average pool", lanes)};
-  if (hardware.has_wide_arithmetic())
-    answers.insert(answers.end(), {wide_conv(lanes, false), wide_conv(lanes, true)});
+  if (hardware.isa >= 2) {
+    answers.insert(answers.end(),
+                   {load_with_gaps(lanes), wide_conv(lanes, false), wide_conv(lanes, true)});
+  }
   return answers;
 }
 

@@ -28,11 +28,14 @@ std::vector<std::string> describe_tilings(const Network& network, const Schedule
     const ScheduledTask& scheduled = schedule.tasks[texts.size()];
     const Tiling& tiling = scheduled.tiling;
     const std::size_t parts = scheduled.weights.parts.size();
+    const Home& home = schedule.storage.homes[task.output.image];
     texts.push_back(
         fmt::format("{}x{}x{}{}{}", tiling.rows, tiling.cols,
                     std::min(tiling.blocks * schedule.hardware.lanes, task.output.channels.size),
                     parts > 1 ? fmt::format(" in {} parts", parts) : "",
-                    schedule.storage.homes[task.output.image].on_chip ? ", kept on chip" : ""));
+                    home.on_chip    ? ", kept on chip"
+                    : home.in_bands ? ", passed on in bands"
+                                    : ""));
   }
   return texts;
 }
@@ -74,11 +77,12 @@ Assembly assemble(std::span<const Network> networks, const isa::Hardware& hardwa
   std::int64_t program_bytes = 0;
   Segment arena;
   for (const Network& network : networks) {
+    const Schedule& schedule = schedules.emplace_back(best_schedule(network, hardware));
     std::vector<std::int64_t>& addresses = constants_addresses.emplace_back();
     for (const Task& task : network.tasks) {
-      addresses.push_back(constants.add(pack_constants(task, hardware)));
+      const WeightLayout& layout = schedule.tasks[addresses.size()].weights;
+      addresses.push_back(constants.add(pack_constants(task, layout, hardware)));
     }
-    const Schedule& schedule = schedules.emplace_back(best_schedule(network, hardware));
     if (on_scheduled) on_scheduled(schedules.size() - 1, print(network), print(schedule));
     program_bytes += schedule.instruction_count * isa::instruction_bytes;
     arena.size = std::max(arena.size, schedule.storage.arena_bytes);

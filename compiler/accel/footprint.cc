@@ -1,6 +1,7 @@
 #include "compiler/accel/footprint.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/arithmetic.h"
 #include "hw/isa/table.h"
@@ -84,14 +85,11 @@ class Accesses {
   }
 
   Footprint of(isa::Opcode opcode, const isa::Transfer& transfer) const {
-    const auto& [address, plane_step, row_step, vector_step] = transfer.chip;
-    const std::int64_t vectors = vectors_per_row(transfer, hardware_.lanes);
-    const std::int64_t run = vector_step == 1 ? vectors : 1;
     const auto buffer = static_cast<Space>(transfer.buffer);
-    // Further runs would only land where these did.
-    const std::int64_t runs = std::min(vectors / run, size_of(buffer));
-    Access chip = nest(buffer, {address, run}, multiples(transfer.planes, plane_step),
-                       multiples(transfer.rows, row_step), multiples(runs, vector_step));
+    const auto [run, runs] = runs_in_row(transfer, size_of(buffer));
+    Access chip = nest(buffer, {transfer.chip.address, run},
+                       multiples(transfer.planes, transfer.chip.plane_step),
+                       multiples(transfer.rows, transfer.chip.row_step), runs);
     Access memory = nest(Space::memory, {transfer.memory.address, transfer.row_bytes},
                          multiples(transfer.planes, transfer.memory.plane_step),
                          multiples(transfer.rows, transfer.memory.row_step));
@@ -143,6 +141,21 @@ class Accesses {
  private:
   std::int64_t size_of(Space buffer) const {
     return hardware_.vectors_in(static_cast<isa::Buffer>(buffer));
+  }
+
+  /// A row's vectors on chip, as runs of consecutive ones: their length, and where each starts.
+  std::pair<std::int64_t, Offsets> runs_in_row(const isa::Transfer& transfer,
+                                               std::int64_t buffer_size) const {
+    const std::int64_t vectors = vectors_per_row(transfer, hardware_.lanes);
+    const std::int64_t step = transfer.chip.vector_step, gap = transfer.chip.item_gap;
+    if (gap == 0 && step == 1) return {vectors, {0}};
+    // Further items would only land where these did.
+    const std::int64_t in_item = gap == 0 ? 1 : ceil_divide(transfer.item_bytes, hardware_.lanes);
+    const std::int64_t distinct = std::min(vectors, buffer_size * in_item);
+    const std::int64_t run = step == 1 && distinct % in_item == 0 ? in_item : 1;
+    Offsets runs;
+    for (std::int64_t i = 0; i < distinct; i += run) runs.push_back(i * step + i / in_item * gap);
+    return {run, std::move(runs)};
   }
 
   Access walk(const isa::Compute& compute, const isa::Walk& path, bool is_wide) const {

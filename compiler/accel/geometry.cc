@@ -25,7 +25,11 @@ class Moves {
       add(Cargo::input, task_.input, tile_.input_patch, tile_.input.at);
     }
     if (tile_.residual && tile_.residual->moves) {
-      add(Cargo::residual, *task_.residual, tile_.patch, tile_.residual->at);
+      // Pixels that share a place are one pixel, repeated.
+      Patch patch = tile_.patch;
+      if (tile_.residual->at.row_step == 0) patch.rows.count = 1;
+      if (tile_.residual->at.col_step == 0) patch.cols.count = 1;
+      add(Cargo::residual, *task_.residual, patch, tile_.residual->at);
     }
     if (tile_.sums && tile_.sums->moves) store_sums();
     if (tile_.output && tile_.output->moves) {

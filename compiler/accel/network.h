@@ -145,11 +145,18 @@ struct Network {
   std::vector<Image> images;
   std::vector<Task> tasks;
   std::vector<ImageId> inputs, outputs;
+
+  /// Whether the task's sums leave as they are, from the accumulators.
+  bool is_unrounded(const Task& task) const {
+    return images[task.output.image].dtype == DType::int32;
+  }
 };
 
 /// The tasks from the first that writes an image to the last that uses it, inclusive.
 struct Lifetime {
   std::size_t first = 0, last = 0;
+
+  bool operator==(const Lifetime&) const = default;
 };
 
 /// For each image. Inputs live from the first task, and outputs to the last.

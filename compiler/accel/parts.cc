@@ -83,7 +83,7 @@ bool has_large_window(const Task& task, const isa::Hardware& hardware) {
   const std::int64_t vectors =
       widest_reach(task.rows, 1, task.input.rows.count).count *
       widest_reach(task.cols, 1, task.input.cols.count).count *
-      input_pitch(task, full_depth(task, hardware) * task.input.vectors_per_block());
+      input_pitch(task, full_depth(task, hardware) * task.input.vectors_per_block(), hardware);
   const bool is_eager = is_dilated && task.opcode != isa::Opcode::max;
   return vectors + 2 * task.staged_vectors() > hardware.activation_vectors / (is_eager ? 4 : 1);
 }

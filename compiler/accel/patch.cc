@@ -35,10 +35,19 @@ Positions widest_reach(const Window& window, std::int64_t outputs, std::int64_t 
   return {0, ceil_divide(std::min(window.span(outputs), input_extent), stride), stride};
 }
 
-std::int64_t input_pitch(const Task& task, std::int64_t vectors) {
-  if (task.mixes_channels() || task.taps() == 1) return vectors;
-  const std::int64_t clash = task.opcode == isa::Opcode::depthwise ? isa::banks / 2 : isa::banks;
-  return vectors % clash == 0 ? vectors + 1 : vectors;
+std::int64_t input_pitch(const Task& task, std::int64_t vectors, const isa::Hardware& hardware) {
+  const bool pairs = hardware.has_pairs() && task.opcode != isa::Opcode::multiply &&
+                     task.output.rows.count * task.output.cols.count > 1;
+  const bool groups = task.opcode == isa::Opcode::depthwise ||
+                      (task.opcode == isa::Opcode::sum && hardware.has_pairs());
+  // A slot reads pixels that are up to this many apart.
+  std::int64_t reach = 0;
+  if (!task.mixes_channels() && task.taps() > 1) reach = groups ? isa::taps_per_group - 1 : 1;
+  if (pairs) reach = (groups ? reach : 0) + task.cols.stride;
+  for (std::int64_t apart = 1; apart <= std::min(reach, isa::banks / 2); ++apart) {
+    if (apart * vectors % isa::banks == 0) return vectors + 1;
+  }
+  return vectors;
 }
 
 isa::Walk packed(const View& view, const Patch& patch, std::int64_t address, std::int64_t pitch) {
@@ -79,6 +88,13 @@ isa::Transfer transfer(const Image& image, std::int64_t memory_address, const Vi
 
   // Rows that follow each other on both sides become one row, and then the planes may as well.
   std::int64_t row_vectors = ceil_divide(run_bytes, lanes) * view.vectors_per_block();
+  const bool has_gaps = hardware.isa >= 2 && cols.count > 1 && chip.col_step > row_vectors &&
+                        result.memory.row_step == run_bytes &&
+                        run_bytes <= largest(isa::transfer_fields, "item_bytes");
+  if (has_gaps) {
+    result.item_bytes = run_bytes;
+    result.chip.item_gap = chip.col_step - std::exchange(row_vectors, chip.col_step);
+  }
   for (int level = 0; level < 2; ++level) {
     const bool adjacent =
         result.memory.row_step == result.row_bytes && result.chip.row_step == row_vectors;

@@ -32,9 +32,10 @@ Reach reach(const Window& window, const Positions& outputs, std::int64_t input_e
 Positions widest_reach(const Window& window, std::int64_t outputs, std::int64_t input_extent);
 
 /// The vectors from one pixel to the next, on chip, that suit a task whose input pixels have
-/// `vectors`. One spare vector spreads a window's taps over the buffer's banks, without which
-/// `depthwise` reads them one by one, and a pool keeps stores from the bank that it reads.
-std::int64_t input_pitch(const Task& task, std::int64_t vectors);
+/// `vectors`. One spare vector spreads neighbouring pixels over the buffer's banks. Without it,
+/// `depthwise` reads its taps one by one, the outputs of a pair take turns, and a pool keeps stores
+/// from the bank that it reads.
+std::int64_t input_pitch(const Task& task, std::int64_t vectors, const isa::Hardware& hardware);
 
 /// A patch of a view on chip, its pixels `pitch` vectors apart.
 isa::Walk packed(const View& view, const Patch& patch, std::int64_t address, std::int64_t pitch);

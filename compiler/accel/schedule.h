@@ -1,10 +1,12 @@
 // A job's tiles in order, each with its places in the buffers.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <vector>
 
+#include "compiler/accel/chain.h"
 #include "compiler/accel/parts.h"
 #include "compiler/accel/patch.h"
 #include "compiler/accel/storage.h"
@@ -51,10 +53,18 @@ struct ScheduledTask {
 struct Schedule {
   isa::Hardware hardware;
   Storage storage;
+  std::vector<Chain> chains;
   std::vector<ScheduledTask> tasks;
   std::vector<Tile> tiles;
 
   std::int64_t instruction_count = 0;  ///< That `emit` makes of it.
+
+  /// Null for a task that runs by itself.
+  const Chain* chain_of(std::size_t task) const {
+    const auto found = std::ranges::lower_bound(
+        chains, task, {}, [](const Chain& chain) { return chain.tasks.last; });
+    return found != chains.end() && found->tasks.first <= task ? &*found : nullptr;
+  }
 };
 
 }  // namespace ferrule::accel

@@ -1,40 +1,28 @@
 #include "compiler/accel/scheduler.h"
 
+#include <algorithm>
+#include <iterator>
 #include <utility>
 
-#include "compiler/accel/geometry.h"
+#include "compiler/accel/bands.h"
+#include "compiler/accel/tile_list.h"
 
 namespace ferrule::accel {
 namespace {
 
-constexpr std::int64_t max_job_instructions = 1 << 20;
-
-/// Hands out consecutive places in a buffer whose addresses wrap.
-class Ring {
- public:
-  explicit Ring(std::int64_t capacity) : capacity_(capacity) {}
-
-  std::int64_t take(std::int64_t size) { return std::exchange(next_, (next_ + size) % capacity_); }
-
- private:
-  std::int64_t capacity_;
-  std::int64_t next_ = 0;
-};
-
-/// What carries over from one task to the next.
-struct Buffers {
-  Ring weight_tiles, accumulators, tables;
-  std::int64_t last_staged_input = 0, last_staged_output = 0;
-  const Tensor* last_curve = nullptr;  ///< Unless a table has been loaded since.
-  std::int64_t last_table = 0;
+/// The places in the staging area that the last task used last.
+struct LastStaged {
+  std::int64_t input = 0, output = 0;
 };
 
 class TaskScheduler {
  public:
-  TaskScheduler(const Network& network, std::size_t index, Buffers& buffers, Schedule& schedule)
+  TaskScheduler(const Network& network, std::size_t index, const Schedule& schedule, TileList& list,
+                LastStaged& last_staged)
       : network_(network),
         schedule_(schedule),
-        buffers_(buffers),
+        list_(list),
+        last_staged_(last_staged),
         hardware_(schedule.hardware),
         index_(index),
         task_(network.tasks[index]),
@@ -44,11 +32,11 @@ class TaskScheduler {
         streamed_(schedule.storage.streamed(network, task_)) {}
 
   void add_tiles() {
-    require_room(ceil_divide(task_.output.rows.count, tiling_.rows) *
-                 ceil_divide(task_.output.cols.count, tiling_.cols));
-    if (task_.table_bytes() > 0) table_ = place_table();
+    list_.require_room(task_, ceil_divide(task_.output.rows.count, tiling_.rows) *
+                                  ceil_divide(task_.output.cols.count, tiling_.cols));
+    table_ = list_.place_table(task_);
     if (layout_.cuts_window && layout_.stays_on_chip(hardware_)) {
-      weights_origin_ = buffers_.weight_tiles.take(layout_.weight_tiles());
+      weights_origin_ = list_.weight_tiles.take(layout_.weight_tiles());
     }
     for (const Segment& rows : split(task_.output.rows.count, tiling_.rows)) {
       for (const Segment& cols : split(task_.output.cols.count, tiling_.cols)) {
@@ -60,28 +48,12 @@ class TaskScheduler {
   }
 
  private:
-  void require_room(std::int64_t instructions) const {
-    require(schedule_.instruction_count + instructions <= max_job_instructions,
-            "a job needs more than the limit of {} instructions by its layer that gives {}x{} "
-            "pixels of {} channel(s); use smaller inputs, or --target cpu",
-            max_job_instructions, task_.output.rows.count, task_.output.cols.count,
-            task_.output.channels.size);
-  }
-
-  /// A model's activation functions often have the same curve, which then stays.
-  Place<std::int64_t> place_table() {
-    const bool stays = task_.curve && buffers_.last_curve && *buffers_.last_curve == *task_.curve;
-    if (!stays) buffers_.last_table = buffers_.tables.take(1);
-    buffers_.last_curve = task_.curve ? &*task_.curve : nullptr;
-    return {buffers_.last_table, !stays};
-  }
-
-  bool is_unrounded() const { return network_.images[task_.output.image].dtype == DType::int32; }
+  bool is_unrounded() const { return network_.is_unrounded(task_); }
 
   void add_parts(const Patch& patch) {
     const std::size_t parts = layout_.parts.size();
     std::optional<std::int64_t> accumulator;
-    if (is_unrounded() || parts > 1) accumulator = buffers_.accumulators.take(patch.vectors());
+    if (is_unrounded() || parts > 1) accumulator = list_.accumulators.take(patch.vectors());
     if (layout_.cuts_window) return add_cut_parts(patch, accumulator);
     if (!task_.mixes_channels() || patch.blocks.begin == 0) place_input(patch, 0);
     for (std::size_t part = 0; part < parts; ++part) add_tile(patch, part, accumulator);
@@ -107,14 +79,7 @@ class TaskScheduler {
               input_, input_patch_};
     if (accumulator) tile.sums = {*accumulator, is_last && is_unrounded()};
     if (is_last) place_results(tile);
-    add(tile);
-  }
-
-  void add(const Tile& tile) {
-    const std::int64_t instructions = 1 + std::ssize(moves_of(tile, network_, schedule_));
-    require_room(instructions);
-    schedule_.instruction_count += instructions;
-    schedule_.tiles.push_back(tile);
+    list_.add(tile);
 
     // Later tiles find these where this one left them.
     input_.moves = false;
@@ -128,7 +93,7 @@ class TaskScheduler {
     const bool loads = first_pixels || !stays;
     if (loads && !(stays && layout_.cuts_window)) {
       weights_origin_ =
-          buffers_.weight_tiles.take(patch.blocks.size * part.weight_tiles.size) - offset;
+          list_.weight_tiles.take(patch.blocks.size * part.weight_tiles.size) - offset;
     }
     return {floor_modulo(weights_origin_ + offset, hardware_.weight_tiles), loads};
   }
@@ -141,10 +106,10 @@ class TaskScheduler {
     }
     const bool moves = input_patch_.pixels() != 0;
     if (moves || !layout_.cuts_window) {
-      buffers_.last_staged_input = section_after(buffers_.last_staged_input).begin;
+      last_staged_.input = section_after(last_staged_.input).begin;
     }
-    input_ = {packed(task_.input, input_patch_, buffers_.last_staged_input,
-                     staged_pitch(task_, input_patch_)),
+    input_ = {packed(task_.input, input_patch_, last_staged_.input,
+                     staged_pitch(task_, input_patch_, hardware_)),
               moves};
   }
 
@@ -171,12 +136,12 @@ class TaskScheduler {
   }
 
   std::int64_t next_output_end() {
-    std::int64_t end = section_after(buffers_.last_staged_output).end();
-    if (tiling_.sections == 1 && wrap(buffers_.last_staged_output) == wrap(end - 1)) {
+    std::int64_t end = section_after(last_staged_.output).end();
+    if (tiling_.sections == 1 && wrap(last_staged_.output) == wrap(end - 1)) {
       end -= tiling_.largest_output().vectors() *
              (streamed_.residual_vectors + streamed_.output_vectors);
     }
-    buffers_.last_staged_output = end - 1;
+    last_staged_.output = end - 1;
     return end;
   }
 
@@ -201,8 +166,9 @@ class TaskScheduler {
   }
 
   const Network& network_;
-  Schedule& schedule_;
-  Buffers& buffers_;
+  const Schedule& schedule_;
+  TileList& list_;
+  LastStaged& last_staged_;
   const isa::Hardware& hardware_;
   std::size_t index_;
   const Task& task_;
@@ -220,13 +186,20 @@ class TaskScheduler {
 }  // namespace
 
 Schedule make_schedule(const Network& network, Storage storage, std::span<const Tiling> tilings,
-                       const isa::Hardware& hardware) {
-  Schedule schedule{hardware, std::move(storage)};
-  Buffers buffers{Ring(hardware.weight_tiles), Ring(hardware.accumulators), Ring(isa::table_count)};
-  for (std::size_t i = 0; i < network.tasks.size(); ++i) {
-    const Task& task = network.tasks[i];
-    schedule.tasks.push_back({tilings[i], weight_layout(task, hardware)});
-    TaskScheduler(network, i, buffers, schedule).add_tiles();
+                       const isa::Hardware& hardware, std::vector<Chain> chains) {
+  Schedule schedule{hardware, std::move(storage), std::move(chains)};
+  TileList list(network, schedule);
+  LastStaged last_staged;
+  while (schedule.tasks.size() < network.tasks.size()) {
+    const std::size_t next = schedule.tasks.size();
+    if (const Chain* chain = schedule.chain_of(next)) {
+      std::ranges::move(scheduled_tasks(network, *chain, hardware),
+                        std::back_inserter(schedule.tasks));
+      add_bands(network, *chain, schedule, list);
+    } else {
+      schedule.tasks.push_back({tilings[next], weight_layout(network.tasks[next], hardware)});
+      TaskScheduler(network, next, schedule, list, last_staged).add_tiles();
+    }
   }
   return schedule;
 }

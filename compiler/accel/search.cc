@@ -2,22 +2,20 @@
 
 #include <algorithm>
 #include <limits>
+#include <map>
+#include <numeric>
 #include <optional>
+#include <tuple>
 #include <utility>
 
+#include "compiler/accel/chain_search.h"
 #include "compiler/accel/cost/estimate.h"
 #include "compiler/accel/cost/steady_state.h"
 #include "compiler/accel/scheduler.h"
+#include "compiler/accel/tile_list.h"
 
 namespace ferrule::accel {
 namespace {
-
-/// What an output patch is charged beyond the estimate. It keeps programs short.
-constexpr std::int64_t patch_penalty_cycles = 32;
-
-/// Traffic that hides behind compute is still charged this fraction of its time, since it delays
-/// prefetches for the next task and shares memory with the host.
-constexpr std::int64_t hidden_traffic_divisor = 32;
 
 /// The sizes up to `limit` that cut `total` into pieces as equal as can be.
 std::vector<std::int64_t> even_sizes(std::int64_t total, std::int64_t limit) {
@@ -29,6 +27,11 @@ std::vector<std::int64_t> even_sizes(std::int64_t total, std::int64_t limit) {
   return sizes;
 }
 
+struct ChosenTiling {
+  Tiling tiling;
+  std::int64_t charge = std::numeric_limits<std::int64_t>::max();
+};
+
 class TilingSearch {
  public:
   TilingSearch(const Network& network, std::size_t index, const Storage& storage,
@@ -37,39 +40,33 @@ class TilingSearch {
         hardware_(hardware),
         layout_(weight_layout(task_, hardware)),
         staging_(storage.staging[index].size),
-        unrounded_(network.images[task_.output.image].dtype == DType::int32),
+        unrounded_(network.is_unrounded(task_)),
         streamed_(storage.streamed(network, task_)),
         model_(network, task_, layout_, streamed_, hardware) {}
 
-  Tiling best() const {
+  ChosenTiling best() const {
     const auto row_sizes = even_sizes(task_.output.rows.count, most_outputs(task_.rows));
     const auto col_sizes = even_sizes(task_.output.cols.count, most_outputs(task_.cols));
-    std::optional<Tiling> winner;
-    std::int64_t lowest_charge = std::numeric_limits<std::int64_t>::max();
-    for (const std::int64_t blocks : even_sizes(layout_.blocks, most_blocks())) {
+    ChosenTiling winner;
+    for (const std::int64_t blocks : even_sizes(layout_.blocks, blocks_limit())) {
       for (const std::int64_t cols : col_sizes) {
         for (const std::int64_t rows : row_sizes) {
           Tiling tiling{rows, cols, blocks};
           tiling.sections = sections_that_fit(tiling);
           if (tiling.sections == 0) continue;
-          if (const std::int64_t found = charge(tiling); found < lowest_charge) {
-            winner = tiling;
-            lowest_charge = found;
-          }
+          const std::int64_t charge = model_.estimate(tiling).charge();
+          if (charge < winner.charge) winner = {tiling, charge};
         }
       }
     }
-    invariant(winner.has_value(), "every task has room for its smallest tiling");
-    return *winner;
+    invariant(winner.charge < ChosenTiling{}.charge, "every task has room for its smallest tiling");
+    return winner;
   }
 
  private:
-  /// A tile takes at most a quarter of the weight buffer if it can, so that loads run well ahead.
-  std::int64_t most_blocks() const {
+  std::int64_t blocks_limit() const {
     if (layout_.cuts_window) return layout_.blocks;
-    if (layout_.parts.size() > 1) return 1;
-    return std::clamp<std::int64_t>(hardware_.weight_tiles / 4 / layout_.weight_tiles_per_block(),
-                                    1, largest(isa::compute_fields, "blocks"));
+    return layout_.parts.size() > 1 ? 1 : most_blocks(layout_, hardware_);
   }
 
   /// Three let a load, a compute and a store all proceed; none means that the tiling doesn't fit.
@@ -78,19 +75,12 @@ class TilingSearch {
     if (unrounded_ && outputs > hardware_.accumulators / 2) return 0;
     if (layout_.parts.size() > 1 && outputs > hardware_.accumulators) return 0;
 
-    const std::int64_t in =
-        streamed_.input ? input_vectors(task_, layout_, tiling, hardware_.lanes) : 0;
+    const std::int64_t in = streamed_.input ? input_vectors(task_, layout_, tiling, hardware_) : 0;
     const std::int64_t out = outputs * (streamed_.residual_vectors + streamed_.output_vectors);
     for (const std::int64_t sections : {3, 2}) {
       if (in + out <= staging_ / sections) return sections;
     }
     return in + 2 * out <= staging_ ? 1 : 0;
-  }
-
-  std::int64_t charge(const Tiling& tiling) const {
-    const SteadyState::Estimate estimate = model_.estimate(tiling);
-    return estimate.cycles + estimate.output_patches * patch_penalty_cycles +
-           estimate.traffic_cycles / hidden_traffic_divisor;
   }
 
   const Task& task_;
@@ -102,43 +92,109 @@ class TilingSearch {
   SteadyState model_;
 };
 
-std::vector<Tiling> best_tilings(const Network& network, const Storage& storage,
-                                 const isa::Hardware& hardware) {
-  std::vector<Tiling> tilings;
-  tilings.reserve(network.tasks.size());
-  for (std::size_t i = 0; i < network.tasks.size(); ++i) {
-    tilings.push_back(TilingSearch(network, i, storage, hardware).best());
-  }
-  return tilings;
-}
+struct Trial {
+  Schedule schedule;
+  std::vector<std::int64_t> charges;  ///< Of each task that runs by itself.
+  std::vector<std::int64_t> cycles;   ///< Of each task, by the timeline.
 
-/// A large image on chip saves traffic but crowds out others, so there are several limits on their
-/// size to choose from.
-std::vector<Storage> storage_choices(const Network& network, const isa::Hardware& hardware) {
-  std::vector<Storage> choices;
-  for (const std::int64_t divisor : {1, 2, 4}) {
-    Storage storage = assign_storage(network, hardware, hardware.activation_vectors / divisor);
-    if (choices.empty() || storage != choices.back()) choices.push_back(std::move(storage));
+  std::int64_t cycles_of(Lifetime tasks) const {
+    const auto own = std::span(cycles).subspan(tasks.first, tasks.last - tasks.first + 1);
+    return std::accumulate(own.begin(), own.end(), std::int64_t{0});
   }
-  return choices;
-}
+  std::int64_t total() const { return cycles_of({0, cycles.size() - 1}); }
+};
+
+class ScheduleSearch {
+ public:
+  ScheduleSearch(const Network& network, const isa::Hardware& hardware)
+      : network_(network), hardware_(hardware) {}
+
+  Schedule best() {
+    Trial plain = best_with({});
+    std::vector<Chain> chains =
+        promising_chains(network_, plain.schedule.storage, plain.charges, hardware_);
+    if (chains.empty() || !has_room(plain.schedule, chains)) return std::move(plain.schedule);
+
+    // The closed form doesn't see how a chain delays its neighbours, so the timeline has the last
+    // word on each.
+    Trial chained = best_with(chains);
+    const auto loses = [&](const Chain& chain) {
+      const Lifetime around{chain.tasks.first,
+                            std::min(chain.tasks.last + 1, network_.tasks.size() - 1)};
+      return chained.cycles_of(around) > plain.cycles_of(around);
+    };
+    if (std::erase_if(chains, loses) > 0 && !chains.empty()) {
+      if (Trial fewer = best_with(chains); fewer.total() < chained.total())
+        chained = std::move(fewer);
+    }
+    return std::move((chained.total() < plain.total() ? chained : plain).schedule);
+  }
+
+ private:
+  /// Whether the job is sure to stay within its limit with the chains' tiles as well.
+  bool has_room(const Schedule& plain, const std::vector<Chain>& chains) const {
+    constexpr std::int64_t most_in_tile = 9;  // A table, weights, three wide views, and itself.
+    std::int64_t tiles = 0;
+    for (const Chain& chain : chains)
+      tiles += estimate_chain(network_, chain, hardware_).output_patches;
+    return 2 * plain.instruction_count + tiles * most_in_tile <= max_job_instructions;
+  }
+
+  /// A large image on chip saves traffic but crowds out others, so there are several limits on
+  /// their size to choose from.
+  Trial best_with(const std::vector<Chain>& chains) {
+    std::vector<Lifetime> chained;
+    chained.reserve(chains.size());
+    for (const Chain& chain : chains) chained.push_back(chain.tasks);
+    std::optional<Trial> best;
+    Storage last;
+    for (const std::int64_t divisor : {1, 2, 4}) {
+      Storage storage =
+          assign_storage(network_, hardware_, hardware_.activation_vectors / divisor, chained);
+      if (best && storage == last) continue;
+      last = storage;
+      Trial trial = try_out(std::move(storage), chains);
+      if (!best || trial.total() < best->total()) best = std::move(trial);
+    }
+    return *std::move(best);
+  }
+
+  Trial try_out(Storage storage, const std::vector<Chain>& chains) {
+    Trial trial{.charges = std::vector<std::int64_t>(network_.tasks.size())};
+    std::vector<Tiling> tilings(network_.tasks.size());
+    auto chain = chains.begin();
+    for (std::size_t i = 0; i < tilings.size(); ++i) {
+      if (chain != chains.end() && chain->tasks.first == i) {
+        i = chain++->tasks.last;
+        continue;
+      }
+      const ChosenTiling& chosen = tiling_of(i, storage);
+      tilings[i] = chosen.tiling;
+      trial.charges[i] = chosen.charge;
+    }
+    trial.schedule = make_schedule(network_, std::move(storage), tilings, hardware_, chains);
+    trial.cycles = estimate_tasks(network_, trial.schedule);
+    return trial;
+  }
+
+  /// Most tasks meet the same conditions in every trial.
+  const ChosenTiling& tiling_of(std::size_t task, const Storage& storage) {
+    const Streamed streamed = storage.streamed(network_, network_.tasks[task]);
+    const auto [entry, is_new] = tilings_.try_emplace(
+        {task, storage.staging[task].size, streamed.input, streamed.residual, streamed.output});
+    if (is_new) entry->second = TilingSearch(network_, task, storage, hardware_).best();
+    return entry->second;
+  }
+
+  const Network& network_;
+  const isa::Hardware& hardware_;
+  std::map<std::tuple<std::size_t, std::int64_t, bool, bool, bool>, ChosenTiling> tilings_;
+};
 
 }  // namespace
 
 Schedule best_schedule(const Network& network, const isa::Hardware& hardware) {
-  const std::vector<Storage> choices = storage_choices(network, hardware);
-  Schedule best;
-  std::int64_t fewest_cycles = std::numeric_limits<std::int64_t>::max();
-  for (const Storage& storage : choices) {
-    Schedule schedule =
-        make_schedule(network, storage, best_tilings(network, storage, hardware), hardware);
-    if (choices.size() == 1) return schedule;
-    if (const std::int64_t cycles = estimate_cycles(network, schedule); cycles < fewest_cycles) {
-      best = std::move(schedule);
-      fewest_cycles = cycles;
-    }
-  }
-  return best;
+  return ScheduleSearch(network, hardware).best();
 }
 
 }  // namespace ferrule::accel

@@ -7,7 +7,8 @@
 
 namespace ferrule::accel {
 
-/// Chooses which images stay on chip, and each task's tiling. Refuses a job that is too long.
+/// Chooses the chains, which images stay on chip, and each task's tiling. Refuses a job that is too
+/// long.
 Schedule best_schedule(const Network& network, const isa::Hardware& hardware);
 
 }  // namespace ferrule::accel

@@ -1,6 +1,7 @@
 #include "compiler/accel/storage.h"
 
 #include <algorithm>
+#include <iterator>
 #include <numeric>
 #include <optional>
 
@@ -87,7 +88,8 @@ class Residents {
 };
 
 /// For each image, its pitch on chip, or zero if it must live in memory.
-std::vector<std::int64_t> resident_pitches(const Network& network, std::int64_t lanes) {
+std::vector<std::int64_t> resident_pitches(const Network& network, const isa::Hardware& hardware) {
+  const std::int64_t lanes = hardware.lanes;
   std::vector<std::int64_t> pitches;
   pitches.reserve(network.images.size());
   for (const Image& image : network.images) {
@@ -95,7 +97,7 @@ std::vector<std::int64_t> resident_pitches(const Network& network, std::int64_t 
   }
   for (const Task& task : network.tasks) {
     std::int64_t& pitch = pitches[task.input.image];
-    pitch = input_pitch(task, pitch);
+    pitch = input_pitch(task, pitch, hardware);
   }
   for (const Task& task : network.tasks) {
     std::vector<View> views = task.reads();
@@ -120,16 +122,26 @@ bool replaces_residual(const Network& network, std::size_t index,
          is_whole(task.output, network.images[task.output.image]);
 }
 
+/// A chain's tasks all run at once, so an image that lives in one of them lives in all. Gives
+/// whether the image meets any chain.
+bool extend_over(std::span<const Lifetime> chains, Lifetime& life) {
+  const auto first = std::ranges::lower_bound(chains, life.first, {}, &Lifetime::last);
+  const auto end = std::ranges::upper_bound(chains, life.last, {}, &Lifetime::first);
+  if (first >= end) return false;
+  life = {std::min(life.first, first->first), std::max(life.last, std::prev(end)->last)};
+  return true;
+}
+
 void place_on_chip(const Network& network, const isa::Hardware& hardware, std::int64_t limit,
+                   const std::vector<Lifetime>& lives, const std::vector<bool>& meets_chain,
                    Storage& storage) {
-  const std::vector<Lifetime> lives = lifetimes(network);
-  const std::vector<std::int64_t> pitches = resident_pitches(network, hardware.lanes);
+  const std::vector<std::int64_t> pitches = resident_pitches(network, hardware);
   Residents residents(network, hardware);
   for (std::size_t i = 0; i < network.tasks.size(); ++i) {
     const Task& task = network.tasks[i];
     const ImageId id = task.output.image;
     const std::int64_t size = network.images[id].rows * network.images[id].cols * pitches[id];
-    if (lives[id].first != i || size == 0 || size > limit) continue;
+    if (lives[id].first != i || size == 0 || size > limit || meets_chain[id]) continue;
     if (lives[id].last - i > longest_stay_tasks) continue;
 
     const Home donor =
@@ -147,15 +159,14 @@ void place_on_chip(const Network& network, const isa::Hardware& hardware, std::i
   }
 }
 
-void place_in_memory(const Network& network, Storage& storage) {
-  const std::vector<Lifetime> lives = lifetimes(network);
+void place_in_memory(const Network& network, const std::vector<Lifetime>& lives, Storage& storage) {
   std::vector<ImageId> in_order(network.images.size());
   std::iota(in_order.begin(), in_order.end(), 0);
   std::ranges::sort(in_order, {}, [&](ImageId id) { return std::pair(lives[id].first, id); });
 
   std::vector<std::pair<Segment, std::size_t>> live;  // By address, each with its last task.
   for (const ImageId id : in_order) {
-    if (storage.homes[id].on_chip) continue;
+    if (storage.homes[id].on_chip || storage.homes[id].in_bands) continue;
     std::erase_if(live, [&](const auto& entry) { return entry.second < lives[id].first; });
     Segment place{0, round_up(network.images[id].size_bytes(), image_alignment_bytes)};
     auto next = live.begin();
@@ -174,8 +185,7 @@ Streamed Storage::streamed(const Network& network, const Task& task) const {
   Streamed result{!homes[task.input.image].on_chip,
                   task.residual && !homes[task.residual->image].on_chip,
                   !homes[task.output.image].on_chip};
-  // Sums leave from the accumulators.
-  const bool is_rounded = network.images[task.output.image].dtype != DType::int32;
+  const bool is_rounded = !network.is_unrounded(task);
   if (result.output && is_rounded) result.output_vectors = task.output.vectors_per_block();
   if (result.residual && !(is_rounded && task.can_replace_residual())) {
     result.residual_vectors = task.residual->vectors_per_block();
@@ -184,10 +194,20 @@ Streamed Storage::streamed(const Network& network, const Task& task) const {
 }
 
 Storage assign_storage(const Network& network, const isa::Hardware& hardware,
-                       std::int64_t resident_limit) {
+                       std::int64_t resident_limit, std::span<const Lifetime> chains) {
   Storage storage{.homes = std::vector<Home>(network.images.size())};
-  place_on_chip(network, hardware, resident_limit, storage);
-  place_in_memory(network, storage);
+  std::vector<Lifetime> lives = lifetimes(network);
+  std::vector<bool> meets_chain(lives.size());
+  for (ImageId id = 0; id < lives.size(); ++id) {
+    meets_chain[id] = extend_over(chains, lives[id]);
+    const auto chain = std::ranges::lower_bound(chains, lives[id].first, {}, &Lifetime::first);
+    storage.homes[id].in_bands = chain != chains.end() && *chain == lives[id];
+  }
+  for (const auto* ports : {&network.inputs, &network.outputs}) {
+    for (const ImageId id : *ports) storage.homes[id].in_bands = false;
+  }
+  place_on_chip(network, hardware, resident_limit, lives, meets_chain, storage);
+  place_in_memory(network, lives, storage);
   return storage;
 }
 

@@ -1,7 +1,8 @@
-// Where each image lives: whole on chip, or in memory.
+// Where each image lives: whole on chip, in memory, or only in a chain's line buffer.
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "compiler/accel/network.h"
@@ -14,6 +15,7 @@ struct Home {
   bool on_chip = false;
   std::int64_t address = 0;  ///< A vector of the activation buffer, or a byte of the arena.
   std::int64_t pitch = 0;    ///< On chip, the vectors from one pixel to the next.
+  bool in_bands = false;     ///< Only one chain uses it, so it has no address.
 
   bool operator==(const Home&) const = default;
 };
@@ -43,8 +45,9 @@ struct Storage {
 
 /// Keeps each image of at most `resident_limit` vectors on chip if every task in its lifetime
 /// still has room to stream, up to a few dozen at once. The job's inputs and outputs live in
-/// memory, as does an image with views that share a vector, or a very long life.
+/// memory, as does an image with views that share a vector, or a very long life, or one that
+/// enters, leaves or outlasts any of the `chains`.
 Storage assign_storage(const Network& network, const isa::Hardware& hardware,
-                       std::int64_t resident_limit);
+                       std::int64_t resident_limit, std::span<const Lifetime> chains = {});
 
 }  // namespace ferrule::accel

@@ -78,6 +78,24 @@ std::string text_of(const Tile& tile, const Schedule& schedule) {
   return text;
 }
 
+std::string heading_of(std::size_t task, const Schedule& schedule) {
+  const Tiling& tiling = schedule.tasks[task].tiling;
+  const Segment staging = schedule.storage.staging[task];
+  return fmt::format("task {}: tiles of {}x{}x{}, staging {} vectors @{} in {} section(s)\n", task,
+                     tiling.rows, tiling.cols, tiling.blocks, staging.size,
+                     staging.begin % schedule.hardware.activation_vectors, tiling.sections);
+}
+
+std::string heading_of(const Chain& chain) {
+  std::string text = fmt::format("tasks {} to {}: a chain, with line buffers of", chain.tasks.first,
+                                 chain.tasks.last);
+  for (const LineBuffer& buffer : chain.buffers) {
+    text += fmt::format(" {}x{} @{}{}", buffer.rows, buffer.row_vectors(), buffer.address,
+                        &buffer == &chain.buffers.back() ? "\n" : ",");
+  }
+  return text;
+}
+
 }  // namespace
 
 std::string print(const Network& network) {
@@ -100,20 +118,21 @@ std::string print(const Schedule& schedule) {
   std::string text;
   for (ImageId id = 0; id < schedule.storage.homes.size(); ++id) {
     const Home& home = schedule.storage.homes[id];
-    text += home.on_chip
-                ? fmt::format("image {}: on chip @{}, pitch {}\n", id, home.address, home.pitch)
-                : fmt::format("image {}: in memory @{}\n", id, home.address);
+    text +=
+        fmt::format("image {}: {}\n", id,
+                    home.on_chip    ? fmt::format("on chip @{}, pitch {}", home.address, home.pitch)
+                    : home.in_bands ? "in bands"
+                                    : fmt::format("in memory @{}", home.address));
   }
-  std::optional<std::size_t> task;
+  std::optional<std::size_t> heading;  // The first task of the last one.
   for (const Tile& tile : schedule.tiles) {
-    if (std::exchange(task, tile.task) != tile.task) {
-      const Tiling& tiling = schedule.tasks[tile.task].tiling;
-      const Segment staging = schedule.storage.staging[tile.task];
-      text += fmt::format("task {}: tiles of {}x{}x{}, staging {} vectors @{} in {} section(s)\n",
-                          tile.task, tiling.rows, tiling.cols, tiling.blocks, staging.size,
-                          staging.begin % schedule.hardware.activation_vectors, tiling.sections);
+    const Chain* chain = schedule.chain_of(tile.task);
+    const std::size_t first = chain ? chain->tasks.first : tile.task;
+    if (std::exchange(heading, first) != first) {
+      text += chain ? heading_of(*chain) : heading_of(tile.task, schedule);
     }
-    text += fmt::format("  {}\n", text_of(tile, schedule));
+    text += fmt::format("  {}{}\n", chain ? fmt::format("task {} ", tile.task) : "",
+                        text_of(tile, schedule));
   }
   return text;
 }

@@ -21,19 +21,24 @@ Patch largest_input(const Task& task, const WeightLayout& layout, const Tiling& 
           input_patch(task, layout, part, tiling.largest_output(), lanes).blocks};
 }
 
-std::int64_t staged_pitch(const Task& task, const Patch& input) {
-  return input_pitch(task, input.blocks.size * task.input.vectors_per_block());
+std::int64_t staged_pitch(const Task& task, const Patch& input, const isa::Hardware& hardware) {
+  return input_pitch(task, input.blocks.size * task.input.vectors_per_block(), hardware);
 }
 
 std::int64_t input_vectors(const Task& task, const WeightLayout& layout, const Tiling& tiling,
-                           std::int64_t lanes) {
-  const Patch patch = largest_input(task, layout, tiling, lanes);
-  return patch.pixels() * staged_pitch(task, patch);
+                           const isa::Hardware& hardware) {
+  const Patch patch = largest_input(task, layout, tiling, hardware.lanes);
+  return patch.pixels() * staged_pitch(task, patch, hardware);
 }
 
 std::int64_t least_staging(const Task& task, const isa::Hardware& hardware) {
-  return input_vectors(task, weight_layout(task, hardware), Tiling{}, hardware.lanes) +
+  return input_vectors(task, weight_layout(task, hardware), Tiling{}, hardware) +
          2 * task.staged_vectors();
+}
+
+std::int64_t most_blocks(const WeightLayout& layout, const isa::Hardware& hardware) {
+  return std::clamp<std::int64_t>(hardware.weight_tiles / 4 / layout.weight_tiles_per_block(), 1,
+                                  largest(isa::compute_fields, "blocks"));
 }
 
 std::int64_t most_outputs(const Window& window) {

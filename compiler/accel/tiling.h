@@ -33,14 +33,18 @@ Patch largest_input(const Task& task, const WeightLayout& layout, const Tiling& 
                     std::int64_t lanes);
 
 /// The vectors from one pixel to the next of a patch that is loaded.
-std::int64_t staged_pitch(const Task& task, const Patch& input);
+std::int64_t staged_pitch(const Task& task, const Patch& input, const isa::Hardware& hardware);
 
 /// The vectors that `largest_input` takes in a section.
 std::int64_t input_vectors(const Task& task, const WeightLayout& layout, const Tiling& tiling,
-                           std::int64_t lanes);
+                           const isa::Hardware& hardware);
 
 /// The staging, in vectors, that the smallest tiling needs.
 std::int64_t least_staging(const Task& task, const isa::Hardware& hardware);
+
+/// The most blocks that a tile should have if it loads its weights. It takes at most a quarter of
+/// the weight buffer if it can, so that loads run well ahead.
+std::int64_t most_blocks(const WeightLayout& layout, const isa::Hardware& hardware);
 
 /// The most outputs that a tile may have along an axis, for an instruction to hold its stride and
 /// padding.

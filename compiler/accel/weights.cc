@@ -55,8 +55,7 @@ void append_curve(Bytes& packed, const Tensor& knots) {
 
 }  // namespace
 
-Bytes pack_constants(const Task& task, const isa::Hardware& hardware) {
-  const WeightLayout layout = weight_layout(task, hardware);
+Bytes pack_constants(const Task& task, const WeightLayout& layout, const isa::Hardware& hardware) {
   const std::int64_t lanes = hardware.lanes;
   const std::int64_t outputs = task.output.channels.size;
   const std::int64_t weights_per_output = task.weights.size() / outputs;

@@ -9,6 +9,6 @@
 namespace ferrule::accel {
 
 /// The task's weight tiles, then any table or curve. Lanes past the last channel hold zeros.
-Bytes pack_constants(const Task& task, const isa::Hardware& hardware);
+Bytes pack_constants(const Task& task, const WeightLayout& layout, const isa::Hardware& hardware);
 
 }  // namespace ferrule::accel

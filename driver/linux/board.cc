@@ -46,6 +46,17 @@ void require_loaded(const Chip& chip, double clock_mhz, const isa::Hardware& tar
   }
 }
 
+std::string describe(const isa::Hardware& hardware, double clock_mhz) {
+  const std::string ports =
+      hardware.ports == 1 ? fmt::format("a {}-bit port", 8 * hardware.bus_bytes)
+                          : fmt::format("{} {}-bit ports", hardware.ports, 8 * hardware.bus_bytes);
+  return fmt::format("a {0}x{0} array with {1}{2}, at {3:.1f} MHz{4}", hardware.lanes, ports,
+                     hardware.isa > 1 ? fmt::format(" and ISA {}", hardware.isa) : "", clock_mhz,
+                     hardware.array_clock_ratio > 1
+                         ? fmt::format(", and {:.1f} in the array", 2 * clock_mhz)
+                         : "");
+}
+
 }  // namespace
 
 class Board::SharedAccelerator final : public Accelerator {
@@ -59,7 +70,7 @@ class Board::SharedAccelerator final : public Accelerator {
     // The design may have been loaded by another tool, which left the ports as it found them.
     const Chip chip(ownership_->kernel());
     chip.require_port(hardware().bus_bytes);
-    chip.set_port_widths(hardware().bus_bytes);
+    chip.set_port_widths(hardware().bus_bytes, hardware().ports);
     settings_ = chip.watch_settings();
   }
 
@@ -146,13 +157,15 @@ std::string Board::program(std::span<const std::byte> bitstream_file, const isa:
   // The clock comes first, so that the new design leaves reset at a rate that it can meet.
   const double actual_mhz = chip.set_clock(clock_mhz);
   configure(kernel, bitstream.words);
-  chip.set_port_widths(hardware.bus_bytes);
+  // Only the first port is sure to have a clock until the design has been identified.
+  chip.set_port_widths(hardware.bus_bytes, 1);
   add_devices(kernel, chip, options_.overlay_timeout);
-  require_loaded(chip, clock_mhz, hardware, driver::identify(*open_platform(kernel)));
+  const auto platform = open_platform(kernel);
+  require_loaded(chip, clock_mhz, hardware, driver::identify(*platform));
+  if (hardware.ports > 1) chip.set_port_widths(hardware.bus_bytes, hardware.ports);
+  driver::require_array_clock(*platform, hardware);
   last_sighting_ = {hardware, chip.watch_settings()};
-  return fmt::format("programmed the {0}: a {1}x{1} array with a {2}-bit port{3}, at {4:.1f} MHz",
-                     chip.name(), hardware.lanes, 8 * hardware.bus_bytes,
-                     hardware.isa > 1 ? fmt::format(" and ISA {}", hardware.isa) : "", actual_mhz);
+  return fmt::format("programmed the {}: {}", chip.name(), describe(hardware, actual_mhz));
 }
 
 }  // namespace ferrule::board

@@ -44,7 +44,8 @@ struct ChipFamily {
   Field clock_gate;
   std::uint32_t gate_open = 0;
 
-  Field read_width, write_width;        ///< How many times the widest is halved.
+  Field read_width, write_width;        ///< Of HP0: how many times the widest is halved.
+  std::uint32_t port_step = 0;          ///< From one port's registers to the next's.
   std::optional<Field> register_width;  ///< How many times 32 bits is doubled.
 };
 
@@ -65,7 +66,8 @@ constexpr std::array families = {
                .clock_gate = {0xf800'0178, 0, 1},
                .gate_open = 0,
                .read_width = {0xf800'8000, 0, 1},
-               .write_width = {0xf800'8014, 0, 1}},
+               .write_width = {0xf800'8014, 0, 1},
+               .port_step = 0x1000},
     ChipFamily{.name = "Zynq UltraScale+",
                .compatible = "xlnx,zynqmp",
                .part_marks = {"zu", "k2"},
@@ -81,6 +83,7 @@ constexpr std::array families = {
                .gate_open = 1,
                .read_width = {0xfd38'0000, 0, 2},
                .write_width = {0xfd38'0014, 0, 2},
+               .port_step = 0x1'0000,
                .register_width = Field{0xfd61'5000, 8, 2}},
 };
 
@@ -120,6 +123,18 @@ void set(Kernel& kernel, std::initializer_list<std::pair<Field, std::uint32_t>> 
     fail_device("the register at {:#x} ignored a write; the boot firmware must leave it unlocked",
                 first.address);
   }
+}
+
+/// Those of the ports that the core uses. The registers of a port without a clock can hang the CPU.
+std::vector<Field> width_fields(const ChipFamily& family, std::int64_t ports) {
+  std::vector<Field> fields;
+  for (std::int64_t port = 0; port < ports; ++port) {
+    for (Field field : {family.read_width, family.write_width}) {
+      field.address += family.port_step * boards::processor_port(port, ports);
+      fields.push_back(field);
+    }
+  }
+  return fields;
 }
 
 }  // namespace
@@ -189,19 +204,20 @@ double Chip::set_clock(double limit_mhz) const {
   return pll / (first * second);
 }
 
-void Chip::set_port_widths(std::int64_t bus_bytes) const {
+void Chip::set_port_widths(std::int64_t bus_bytes, std::int64_t ports) const {
   const std::uint32_t halvings =
       std::countr_zero(static_cast<std::uint64_t>(family_.wiring.widest_port_bytes / bus_bytes));
-  set(kernel_, {{family_.read_width, halvings}});
-  set(kernel_, {{family_.write_width, halvings}});
+  for (const Field& field : width_fields(family_, ports)) set(kernel_, {{field, halvings}});
   if (family_.register_width) {
     set(kernel_, {{*family_.register_width, std::countr_zero(boards::register_port_bits / 32U)}});
   }
 }
 
 SettingsWatch Chip::watch_settings() const {
-  std::vector fields = {family_.clock_source, family_.first_divisor, family_.second_divisor,
-                        family_.clock_gate,   family_.read_width,    family_.write_width};
+  // Another design may leave any port but the first without its clock.
+  std::vector<Field> fields = width_fields(family_, 1);
+  fields.insert(fields.end(), {family_.clock_source, family_.first_divisor, family_.second_divisor,
+                               family_.clock_gate});
   if (family_.register_width) fields.push_back(*family_.register_width);
   SettingsWatch watch;
   for (const Field& field : fields) {

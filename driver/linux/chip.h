@@ -54,8 +54,9 @@ class Chip {
   /// Starts the clock at the fastest rate that doesn't exceed `limit_mhz`, and gives that.
   double set_clock(double limit_mhz) const;
 
-  /// Makes the first high-performance port `bus_bytes` wide, and sets the registers' port.
-  void set_port_widths(std::int64_t bus_bytes) const;
+  /// Makes the high-performance ports of a core with this many `bus_bytes` wide, and sets the
+  /// registers' port. The design must be clocking those ports.
+  void set_port_widths(std::int64_t bus_bytes, std::int64_t ports) const;
 
   SettingsWatch watch_settings() const;
 

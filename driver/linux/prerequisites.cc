@@ -87,15 +87,22 @@ std::vector<Check> check_prerequisites(Ownership& ownership, std::optional<doubl
   check("board", [&] { return std::string(Chip(kernel).name()); });
   check("UIO", [&] { return Uio(kernel).path(); });
   if (in_use == nullptr) check("DMA memory", [&] { return check_dma(kernel); });
+  isa::Hardware hardware;
   const bool has_core = check("bitstream", [&] {
     if (in_use != nullptr) driver::require_core(*open_platform(kernel), in_use->hardware());
-    const isa::Hardware hardware =
+    hardware =
         in_use != nullptr ? in_use->hardware() : driver::open(open_platform(kernel))->hardware();
     const std::optional<Target> preset = find_preset(hardware);
     if (preset && !limit_mhz) limit_mhz = preset->clock_mhz;
     return preset ? "the target " + preset->name : describe(hardware);
   });
   check("clock", [&] { return check_clock(Chip(kernel), limit_mhz); });
+  if (has_core && hardware.array_clock_ratio > 1) {
+    check("array clock", [&] {
+      driver::require_array_clock(*open_platform(kernel), hardware);
+      return "twice the core's";
+    });
+  }
   if (has_core && in_use == nullptr) check("interrupt", [&] { return check_interrupt(kernel); });
   return checks;
 }

@@ -1,5 +1,7 @@
 #include "hw/generate/export.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <iterator>
 
@@ -22,6 +24,13 @@ std::string board_script(const Target& target, const boards::Wiring& wiring) {
   out.line("namespace eval ferrule {{");
   out.line("  variable board {}", wiring.board);
   out.line("  variable clock_mhz {}", target.clock_mhz);
+  out.line("  variable array_clock_ratio {}", target.hardware->array_clock_ratio);
+  std::vector<std::string> ports;
+  for (std::int64_t port = 0; port < target.hardware->ports; ++port) {
+    ports.push_back(fmt::format("{} {}", memory_bus_name(*target.hardware, port),
+                                boards::processor_port(port, target.hardware->ports)));
+  }
+  out.line("  variable memory_ports {{{}}}", fmt::join(ports, " "));
   out.line("  variable memory_port_bits {}", 8 * target.hardware->bus_bytes);
   out.line("  variable register_port_bits {}", boards::register_port_bits);
   out.line("  variable register_address {:#x}", wiring.register_address);

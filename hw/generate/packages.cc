@@ -56,7 +56,6 @@ void write_constants(Text& out) {
   constant("LongestSegmentBits", isa::longest_segment_bits);
   constant("RisingBits", isa::rising_bits);
   constant("SegmentBytes", isa::segment_bytes);
-  constant("CurveCycles", isa::curve_cycles);
   constant("LowByteZeroPoint", isa::low_byte_zero_point);
   constant("ChannelFormatBit", isa::channel_format_bit);
   constant("TapsPerGroup", isa::taps_per_group);
@@ -199,10 +198,11 @@ void write_counters(Text& out) {
   out.line("  localparam int ParametersOffset = 'h{:x};", isa::parameters_offset);
   out.line("  localparam int CountersOffset = 'h{:x};", isa::counters_offset);
   out.line("  localparam int Counters = {};", isa::counters.size());
-  out.line("  // Bit n makes counter n count.");
+  out.line("  // What each counter gains in a cycle.");
+  out.line("  typedef logic [2:0] gain_t;");
   out.line("  typedef struct packed {{");
   for (auto counter = isa::counters.rbegin(); counter != isa::counters.rend(); ++counter) {
-    out.line("    logic {};  // {}", counter->name, counter->meaning);
+    out.line("    gain_t {};  // {}", counter->name, counter->meaning);
   }
   out.line("  }} events_t;");
 }

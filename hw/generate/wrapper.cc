@@ -73,19 +73,27 @@ class Wrapper {
     connections_.push_back(fmt::format("      .{}({})", core_port, name));
   }
 
-  void add_bus(std::string_view bus, bool is_master, const std::vector<Signal>& signals,
-               std::string_view parameters) {
-    for (const Signal& signal : signals) {
-      const std::string name = fmt::format("{}_{}", bus, signal.name);
-      const bool is_output = signal.from_master == is_master;
-      add_port(name, signal.bits, is_output,
-               fmt::format("interface:aximm:1.0 {} {}", bus, upper_case(signal.name)),
-               &signal == &signals.front() ? parameters : "");
-      if (signal.constant.empty()) {
-        connect(name + (is_output ? "_o" : "_i"), name);
-      } else {
-        constants_.line("  assign {} = {};", name, signal.constant);
+  /// `buses` share the core's signals that start with `core_bus`, the first in the low bits.
+  void add_buses(std::string_view core_bus, const std::vector<std::string>& buses, bool is_master,
+                 const std::vector<Signal>& signals, std::string_view parameters) {
+    for (const std::string& bus : buses) {
+      for (const Signal& signal : signals) {
+        const std::string name = fmt::format("{}_{}", bus, signal.name);
+        add_port(name, signal.bits, signal.from_master == is_master,
+                 fmt::format("interface:aximm:1.0 {} {}", bus, upper_case(signal.name)),
+                 &signal == &signals.front() ? parameters : "");
+        if (!signal.constant.empty()) constants_.line("  assign {} = {};", name, signal.constant);
       }
+    }
+    for (const Signal& signal : signals) {
+      if (!signal.constant.empty()) continue;
+      std::vector<std::string> names;
+      for (auto bus = buses.rbegin(); bus != buses.rend(); ++bus) {
+        names.push_back(fmt::format("{}_{}", *bus, signal.name));
+      }
+      connect(fmt::format("{}_{}_{}", core_bus, signal.name,
+                          signal.from_master == is_master ? 'o' : 'i'),
+              names.size() == 1 ? names.front() : fmt::format("{{{}}}", fmt::join(names, ", ")));
     }
   }
 
@@ -109,23 +117,38 @@ class Wrapper {
 
 }  // namespace
 
+std::string memory_bus_name(const isa::Hardware& hardware, std::int64_t port) {
+  return hardware.ports == 1 ? "m_axi" : fmt::format("m{}_axi", port);
+}
+
 std::string verilog_wrapper(const isa::Hardware& hardware, std::string_view activation_ram_style) {
+  std::vector<std::string> memory_buses;
+  memory_buses.reserve(hardware.ports);
+  for (std::int64_t port = 0; port < hardware.ports; ++port) {
+    memory_buses.push_back(memory_bus_name(hardware, port));
+  }
+
   Wrapper wrapper;
   wrapper.add_port("aclk", 1, false, "signal:clock:1.0 aclk CLK",
-                   "ASSOCIATED_BUSIF m_axi:s_axi, ASSOCIATED_RESET aresetn");
+                   fmt::format("ASSOCIATED_BUSIF {}:s_axi, ASSOCIATED_RESET aresetn",
+                               fmt::join(memory_buses, ":")));
   wrapper.connect("clk_i", "aclk");
+  const bool has_array_clock = hardware.array_clock_ratio > 1;
+  if (has_array_clock)
+    wrapper.add_port("array_clk", 1, false, "signal:clock:1.0 array_clk CLK", "");
+  wrapper.connect("array_clk_i", has_array_clock ? "array_clk" : "1'b0");
   wrapper.add_port("aresetn", 1, false, "signal:reset:1.0 aresetn RST", "POLARITY ACTIVE_LOW");
   wrapper.connect("rst_ni", "aresetn");
   wrapper.add_port("irq", 1, true, "signal:interrupt:1.0 irq INTERRUPT", "SENSITIVITY LEVEL_HIGH");
   wrapper.connect("irq_o", "irq");
 
   // An interconnect sizes its queues by these limits.
-  wrapper.add_bus("m_axi", true, memory_signals(hardware.bus_bytes),
-                  fmt::format("PROTOCOL AXI4, MAX_BURST_LENGTH {0}, NUM_READ_OUTSTANDING {1}, "
-                              "NUM_WRITE_OUTSTANDING {1}, SUPPORTS_NARROW_BURST 0",
-                              isa::burst_beats, isa::open_bursts));
-  wrapper.add_bus(
-      "s_axi", false,
+  wrapper.add_buses("m_axi", memory_buses, true, memory_signals(hardware.bus_bytes),
+                    fmt::format("PROTOCOL AXI4, MAX_BURST_LENGTH {0}, NUM_READ_OUTSTANDING {1}, "
+                                "NUM_WRITE_OUTSTANDING {1}, SUPPORTS_NARROW_BURST 0",
+                                isa::burst_beats, isa::open_bursts));
+  wrapper.add_buses(
+      "s_axi", {"s_axi"}, false,
       lite_signals(std::countr_zero(boards::register_bytes), boards::register_port_bits / 8),
       "PROTOCOL AXI4LITE");
   return wrapper.str(activation_ram_style);

@@ -12,4 +12,7 @@ namespace ferrule::generate {
 /// default of its one parameter.
 std::string verilog_wrapper(const isa::Hardware& hardware, std::string_view activation_ram_style);
 
+/// The name of the wrapper's interface for one of its ports to memory.
+std::string memory_bus_name(const isa::Hardware& hardware, std::int64_t port);
+
 }  // namespace ferrule::generate

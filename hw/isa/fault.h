@@ -15,7 +15,8 @@ enum class FaultCode {
   outside_aperture,
   bus_error,
   deadlock,
-  token_overflow
+  token_overflow,
+  array_clock
 };
 
 struct FaultInfo {
@@ -36,6 +37,9 @@ inline constexpr std::array faults = {
               "the instruction waits for a token that no earlier one signals"},
     FaultInfo{FaultCode::token_overflow, "token_overflow",
               "the instruction signals a queue that has too many tokens left to take"},
+    FaultInfo{FaultCode::array_clock, "array_clock",
+              "the array's clock isn't running at twice the core's; check that the design's "
+              "clock generator is connected and locked"},
 };
 
 /// A job that the accelerator stopped.

@@ -13,9 +13,14 @@ void validate(const Hardware& hardware) {
                 std::has_single_bit(static_cast<std::uint64_t>(value)),
             "{} must be a power of two from {} to {}, not {}", parameter.name, parameter.min,
             parameter.max, value);
+    require(value == parameter.min || hardware.isa >= parameter.version, "{} = {} needs isa = {}",
+            parameter.name, value, parameter.version);
   }
   require(hardware.bus_bytes <= hardware.lanes, "bus_bytes must be at most lanes ({}), not {}",
           hardware.lanes, hardware.bus_bytes);
+  require(hardware.line_bytes() <= 2 * hardware.lanes,
+          "ports times bus_bytes must be at most twice lanes ({}), not {}", 2 * hardware.lanes,
+          hardware.line_bytes());
   constexpr std::int64_t least_wide_lanes = 16;  // A channel's vector must hold its format.
   require(!hardware.has_wide_arithmetic() || hardware.lanes >= least_wide_lanes,
           "isa {} needs at least {} lanes, not {}", hardware.isa, least_wide_lanes, hardware.lanes);

@@ -36,12 +36,24 @@ struct Hardware {
   std::int64_t weight_tiles = 0;
   std::int64_t accumulators = 0;
   std::int64_t isa = 1;
+  std::int64_t ports = 1;
+  std::int64_t array_clock_ratio = 1;
 
   /// Whether it has wide values, curves, and a format for each channel.
   constexpr bool has_wide_arithmetic() const { return isa >= 2; }
 
+  /// Whether it computes two outputs at once, a *pair*, from one weight tile. Its pipeline is then
+  /// deeper too. Neither changes a result.
+  constexpr bool has_pairs() const { return isa >= 2; }
+  constexpr std::int64_t outputs_at_once() const { return has_pairs() ? 2 : 1; }
+
   constexpr std::int64_t tile_bytes() const { return lanes * lanes; }
-  constexpr std::int64_t macs_per_cycle() const { return lanes * lanes; }
+  constexpr std::int64_t macs_per_cycle() const { return lanes * lanes * outputs_at_once(); }
+
+  /// A *line* is as many consecutive beats as there are ports, which is what they can bring in a
+  /// cycle. A *flit* is as much of one as a transfer moves in a cycle.
+  constexpr std::int64_t line_bytes() const { return ports * bus_bytes; }
+  constexpr std::int64_t flit_bytes() const { return std::min(line_bytes(), lanes); }
 
   /// The size at which a buffer's vector addresses wrap.
   constexpr std::int64_t vectors_in(Buffer buffer) const {
@@ -80,14 +92,18 @@ struct Parameter {
 };
 
 inline constexpr std::array parameters = {
-    Parameter{"lanes", &Hardware::lanes, 8, 32, "The array multiplies lanes × lanes pairs a cycle"},
-    Parameter{"bus_bytes", &Hardware::bus_bytes, 4, 16, "Width of the AXI port; at most `lanes`"},
+    Parameter{"lanes", &Hardware::lanes, 8, 32, "A weight tile is lanes × lanes bytes"},
+    Parameter{"bus_bytes", &Hardware::bus_bytes, 4, 16, "Width of an AXI port; at most `lanes`"},
     Parameter{"activation_vectors", &Hardware::activation_vectors, 1024, 65536,
               "Size of the activation buffer"},
     Parameter{"weight_tiles", &Hardware::weight_tiles, 64, 4096, "Size of the weight buffer"},
     Parameter{"accumulators", &Hardware::accumulators, 64, 4096, "Size of the accumulator buffer"},
     Parameter{"isa", &Hardware::isa, 1, version, "Version of the instruction set; 2 needs 16 lanes",
               2},
+    Parameter{"ports", &Hardware::ports, 1, 4,
+              "AXI ports to memory; together at most twice as wide as `lanes`", 2},
+    Parameter{"array_clock_ratio", &Hardware::array_clock_ratio, 1, 2,
+              "Cycles of the array's clock in each of the core's; 2 halves the array's DSPs", 2},
 };
 
 /// The first of `parameters`, which hardware of that version states: in its registers, in bundles

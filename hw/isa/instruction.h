@@ -35,6 +35,7 @@ struct Transfer {
 
   struct Chip {
     std::int64_t address = 0, plane_step = 0, row_step = 0, vector_step = 1;
+    std::int64_t item_gap = 0;  ///< From version 2.
     bool operator==(const Chip&) const = default;
   } chip;
 

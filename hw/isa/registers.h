@@ -31,6 +31,7 @@ enum class Register : std::uint32_t {
   reset_done = 0x2c,
   fault_code = 0x30,
   fault_instruction = 0x34,
+  array_clock_good = 0x38,
 };
 
 enum class Writer { host, device };
@@ -59,6 +60,7 @@ inline constexpr std::array registers = {
     REGISTER(reset_done,         device, "Takes the request's value once the bus is quiet and `completed` equals `doorbell`"),
     REGISTER(fault_code,         device, "Why the last job stopped"),
     REGISTER(fault_instruction,  device, "Index of the instruction that faulted"),
+    REGISTER(array_clock_good,   device, "With an `array_clock_ratio` of 2: 1 if that clock has kept step for the last 255 cycles"),
 };
 #undef REGISTER
 // clang-format on

@@ -101,6 +101,7 @@ inline constexpr std::array transfer_fields = {
     FIELD(chip.plane_step,   17, natural, "Vectors from one plane to the next"),
     FIELD(chip.row_step,     17, natural, "Vectors from one row to the next"),
     FIELD(chip.vector_step,  17, natural, "Vectors from one vector of a row to the next"),
+    FIELD(chip.item_gap,     17, natural, "Vectors passed over after each item, besides that step").since(2),
 };
 #undef FIELD
 

@@ -3,8 +3,12 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstdint>
+#include <optional>
 #include <string_view>
+
+#include "hw/isa/hardware.h"
 
 namespace ferrule::isa {
 
@@ -16,6 +20,8 @@ inline constexpr std::int64_t queue_depth = 32;
 inline constexpr std::int64_t runs_ahead = 32;
 inline constexpr std::int64_t burst_beats = 16;
 inline constexpr std::int64_t open_bursts = 8;
+inline constexpr std::int64_t buffered_bursts = 2;
+inline constexpr std::int64_t block_spacing = 4;
 
 struct Depth {
   std::string_view name;
@@ -25,16 +31,32 @@ struct Depth {
 
 inline constexpr std::array depths = {
     Depth{"banks", banks, "Memories of the activation buffer, which take vectors in turn"},
-    Depth{"fetch_ahead", fetch_ahead, "Instructions that fetch requests ahead of dispatch"},
+    Depth{"fetch_ahead", fetch_ahead,
+          "Instructions that fetch requests ahead of dispatch, for each port"},
     Depth{"queue_depth", queue_depth, "Instructions that wait in each queue"},
     Depth{"runs_ahead", runs_ahead, "Taps by which the loop nest runs ahead of issue"},
     Depth{"burst_beats", burst_beats, "Beats in the longest burst"},
-    Depth{"open_bursts", open_bursts, "Bursts that are open at once, in each direction"},
+    Depth{"open_bursts", open_bursts, "Bursts that are open at once on a port, in each direction"},
+    Depth{"buffered_bursts", buffered_bursts,
+          "Bursts of data that each of several ports holds, in each direction"},
+    Depth{"block_spacing", block_spacing, "From version 2, the fewest cycles that a block takes"},
 };
 
-/// The memory that cycles are quoted for: from a read's address to its first beat, and from a
-/// write's last beat to its response.
-inline constexpr std::int64_t memory_latency_cycles = 32;
+/// The memory that cycles are quoted for.
+struct Memory {
+  /// From a read's address to its first beat, and from a write's last beat to its response.
+  std::int64_t latency_cycles = 0;
+  /// For all ports and both directions together. One port can't reach a board's limit.
+  std::optional<double> bytes_per_cycle;
+};
+
+/// Two ports stand for a PYNQ-Z2 at 125 MHz, and four for a KV260 at 250 MHz. Each gets three
+/// quarters of its DRAM's peak rate.
+constexpr Memory reference_memory(const Hardware& hardware) {
+  const auto line_bytes = static_cast<double>(hardware.line_bytes());
+  if (hardware.ports == 1) return {32, std::nullopt};
+  return hardware.ports == 2 ? Memory{48, 0.8 * line_bytes} : Memory{64, 0.9 * line_bytes};
+}
 
 // Latencies. These count the RTL's pipeline registers, so it can't be built from them. Instead,
 // tests/accel/cycle_test.cc holds the cycle model to the RTL's count on simple programs.
@@ -42,25 +64,49 @@ inline constexpr std::int64_t memory_latency_cycles = 32;
 /// From the doorbell to the first fetch, and from the last token to the job's completion.
 inline constexpr std::int64_t job_start_cycles = 2, job_end_cycles = 1;
 
-/// For how much longer than its beats a burst is open.
-inline constexpr std::int64_t burst_latency_cycles = memory_latency_cycles + 1;
 /// From the opening of a write to its first beat, at the least.
 inline constexpr std::int64_t write_data_cycles = 2;
 
-/// From the end of an instruction's fetch to its entry into a queue. Dispatch holds it for
-/// `check_cycles` of those, in which fetch assembles no other.
-inline constexpr std::int64_t dispatch_cycles = 3, check_cycles = 2;
+/// Dispatch holds an instruction for this long, in which fetch assembles no other.
+inline constexpr std::int64_t check_cycles = 2;
 
-/// From an instruction's entry into its queue to its earliest start.
-inline constexpr std::int64_t transfer_decode_cycles = 1, compute_decode_cycles = 4;
+/// Those that depend on the pipeline's depth or on the ports, in cycles. These values are the first
+/// presets'.
+struct Latencies {
+  /// From the opening of a read to its first beat, besides the memory's own latency.
+  std::int64_t burst_address = 1;
+  /// From the end of an instruction's fetch to its entry into a queue.
+  std::int64_t dispatch = 3;
+  /// From an instruction's entry into its queue to its earliest start.
+  std::int64_t transfer_decode = 1, compute_decode = 4;
+  /// For which the loop nest pauses between instructions.
+  std::int64_t nest_pause = 0;
+  /// From a transfer's start to its first burst, and from a store's start to its first beat.
+  std::int64_t first_burst = 2, first_store_beat = 7;
+  /// From an instruction's last slot, or the end of its last burst, until its token can be taken.
+  std::int64_t compute_end = 13, load_end = 3, store_end = 1;
+};
 
-/// From a transfer's start to its first burst, and from a store's start to its first beat.
-inline constexpr std::int64_t first_burst_cycles = 2, first_store_beat_cycles = 7;
-
-/// From an instruction's last slot, or the close of its last burst, until its token can be taken.
-inline constexpr std::int64_t compute_end_cycles = 13, load_end_cycles = 3, store_end_cycles = 1;
-
-/// What hardware with curves adds to `compute_end_cycles`, whether or not one is used.
-inline constexpr std::int64_t curve_cycles = 6;
+constexpr Latencies latencies_of(const Hardware& hardware) {
+  Latencies cycles;
+  if (hardware.has_pairs()) {
+    const std::int64_t dot = 7 + std::countr_zero(static_cast<std::uint64_t>(hardware.lanes));
+    const std::int64_t array = hardware.array_clock_ratio > 1 ? (dot + 1) / 2 + 1 : dot;
+    cycles = {.burst_address = 2,
+              .transfer_decode = 2,
+              .compute_decode = 11,
+              .nest_pause = 3,
+              .first_burst = 3,
+              .first_store_beat = 11,
+              .compute_end = 31 + array};
+  }
+  if (hardware.ports > 1) {
+    // A line is gathered and then collected, and a response is retired in its turn.
+    cycles.dispatch += 2;
+    cycles.load_end += 2;
+    cycles.store_end += 1;
+  }
+  return cycles;
+}
 
 }  // namespace ferrule::isa

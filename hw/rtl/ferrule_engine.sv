@@ -11,6 +11,8 @@ module ferrule_engine
     parameter ActivationRamStyle = "block"
 ) (
     input logic clk_i,
+    input logic array_clk_i,
+    input logic second_half_i,
     input logic rst_ni,
 
     input  word_t               aperture_size_i,
@@ -28,22 +30,22 @@ module ferrule_engine
     output logic   load_valid_o,
     input  logic   load_ready_i,
     output burst_t load_burst_o,
-    input  beat_t  read_beat_i,
-    input  logic   fetch_beat_valid_i,
-    input  logic   load_beat_valid_i,
-    output logic   load_beat_ready_o,
+    input  read_t  read_i,
+    input  logic   fetch_flit_valid_i,
+    input  logic   load_flit_valid_i,
+    output logic   load_flit_ready_o,
 
     output logic        store_valid_o,
     input  logic        store_ready_i,
     output burst_t      store_burst_o,
-    output logic        store_beat_valid_o,
-    input  logic        store_beat_ready_i,
-    output beat_t       store_beat_o,
-    output strobes_t    store_strobes_o,
+    output logic        store_flit_valid_o,
+    input  logic        store_flit_ready_i,
+    output written_t    store_flit_o,
     input  completion_t store_completion_i
 );
-  // A queue is followed by room for fewer than twice as many instructions as it holds itself.
-  localparam int MaxPending = Queues * 3 * QueueDepth;
+  // A queue is followed by room for fewer than twice as many instructions as it holds itself, or
+  // three times in a deep pipeline.
+  localparam int MaxPending = Queues * (DeepPipeline ? 4 : 3) * QueueDepth;
 
   // Fetch, dispatch and tokens.
 
@@ -60,7 +62,7 @@ module ferrule_engine
   ferrule_fetch u_fetch (
       .clk_i, .rst_ni, .aperture_size_i, .program_address_i, .program_length_i,
       .burst_valid_o(fetch_valid_o), .burst_ready_i(fetch_ready_i), .burst_o(fetch_burst_o),
-      .beat_valid_i(fetch_beat_valid_i), .beat_i(read_beat_i),
+      .flit_valid_i(fetch_flit_valid_i), .flit_i(read_i.flit),
       .valid_o(instruction_valid), .ready_i(instruction_ready), .instruction_o(instruction),
       .index_o(index), .ended_o(program_ended), .fault_o(fetch_fault)
   );
@@ -89,7 +91,7 @@ module ferrule_engine
   logic load_piece_valid, load_piece_ready, load_grant;
   piece_t load_piece;
   chip_access_t load_access;
-  vector_t load_vector;
+  vector_t load_vector, load_odd_vector;
 
   ferrule_transfer u_load (
       .clk_i, .rst_ni, .aperture_size_i, .fault_o(faults_o[QueueLoad]),
@@ -101,10 +103,10 @@ module ferrule_engine
 
   ferrule_load_gearbox u_load_gearbox (
       .clk_i, .rst_ni,
-      .beat_valid_i(load_beat_valid_i), .beat_ready_o(load_beat_ready_o), .beat_i(read_beat_i),
+      .flit_valid_i(load_flit_valid_i), .flit_ready_o(load_flit_ready_o), .read_i,
       .piece_valid_i(load_piece_valid), .piece_ready_o(load_piece_ready), .piece_i(load_piece),
-      .write_o(load_access), .vector_o(load_vector), .grant_i(load_grant),
-      .completion_o(completions[QueueLoad])
+      .write_o(load_access), .vector_o(load_vector), .odd_vector_o(load_odd_vector),
+      .grant_i(load_grant), .completion_o(completions[QueueLoad])
   );
 
   // Store.
@@ -126,8 +128,8 @@ module ferrule_engine
       .clk_i, .rst_ni,
       .piece_valid_i(store_piece_valid), .piece_ready_o(store_piece_ready), .piece_i(store_piece),
       .read_o(store_access), .grant_i(store_grant), .vector_i(store_vector),
-      .beat_valid_o(store_beat_valid_o), .beat_ready_i(store_beat_ready_i),
-      .beat_o(store_beat_o), .strobes_o(store_strobes_o)
+      .flit_valid_o(store_flit_valid_o), .flit_ready_i(store_flit_ready_i),
+      .flit_o(store_flit_o)
   );
 
   assign completions[QueueStore] = store_completion_i;
@@ -136,12 +138,12 @@ module ferrule_engine
 
   slot_t slot;
   result_t result;
-  activation_access_t [TapsPerGroup-1:0] input_accesses;
+  activation_access_t [Inputs-1:0] input_accesses;
   value_access_t residual_access, output_access;
   tile_access_t tile_access;
   accumulator_access_t resume_access, suspend_access;
   lookup_t lookup;
-  vector_t input_vectors[TapsPerGroup];
+  vector_t input_vectors[Inputs];
   values_t residual_values, lookup_values;
   curve_lookup_t curve_lookup;
   segment_t [Lanes-1:0] segments;
@@ -157,7 +159,7 @@ module ferrule_engine
   );
 
   ferrule_datapath u_datapath (
-      .clk_i, .rst_ni, .slot_i(slot), .result_i(result),
+      .clk_i, .array_clk_i, .second_half_i, .rst_ni, .slot_i(slot), .result_i(result),
       .inputs_i(input_vectors), .residual_i(residual_values), .tile_i(tile),
       .resume_o(resume_access), .resume_i(resume_data),
       .suspend_o(suspend_access), .suspend_data_o(suspend_data),
@@ -170,7 +172,8 @@ module ferrule_engine
 
   ferrule_buffers #(.ActivationRamStyle(ActivationRamStyle)) u_buffers (
       .clk_i, .rst_ni,
-      .load_i(load_access), .load_vector_i(load_vector), .load_grant_o(load_grant),
+      .load_i(load_access), .load_vector_i(load_vector), .load_odd_vector_i(load_odd_vector),
+      .load_grant_o(load_grant),
       .store_i(store_access), .store_grant_o(store_grant), .store_vector_o(store_vector),
       .inputs_i(input_accesses), .inputs_o(input_vectors),
       .residual_i(residual_access), .residual_o(residual_values),

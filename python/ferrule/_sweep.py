@@ -87,7 +87,7 @@ def _costs(design: Design) -> tuple[int, ...]:
         design.cycles,
         target.multipliers,
         target.buffer_bytes,
-        target.bus_bytes,
+        target.ports * target.bus_bytes,
     )
 
 
@@ -112,12 +112,17 @@ def plot_designs(designs: Iterable[Design], path: Path) -> None:
         some = list(some)
         return [design.target.buffer_bytes / 1024 for design in some], [d.cycles for d in some]
 
+    def array_of(target: Target) -> tuple[int, int, int]:
+        outputs = target.multipliers // target.lanes**2
+        return target.lanes, outputs, 8 * target.ports * target.bus_bytes
+
     designs = list(designs)
     figure = Figure(layout="constrained")
     axes = figure.subplots()
-    for lanes, bus_bytes in sorted({(d.target.lanes, d.target.bus_bytes) for d in designs}):
-        alike = (d for d in designs if (d.target.lanes, d.target.bus_bytes) == (lanes, bus_bytes))
-        axes.scatter(*place(alike), label=f"{lanes}x{lanes} array, {8 * bus_bytes}-bit bus")
+    for array in sorted({array_of(design.target) for design in designs}):
+        lanes, outputs, bus_bits = array
+        name = f"{lanes}x{lanes}{'x2' if outputs > 1 else ''} array, {bus_bits}-bit bus"
+        axes.scatter(*place(d for d in designs if array_of(d.target) == array), label=name)
     best = place(best_designs(designs))
     axes.scatter(*best, s=140, facecolors="none", edgecolors="black", label="best trade-offs")
     axes.set(xlabel="buffers on chip (KiB)", ylabel="cycles", yscale="log")

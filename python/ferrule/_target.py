@@ -13,11 +13,13 @@ class Target:
     weight_tiles: int = 512
     accumulators: int = 512
     clock_mhz: float = 100
-    isa: int = 1  # 2 adds the plus presets' wide arithmetic.
+    isa: int = 1  # 2 adds the plus presets' wide arithmetic, and computes two outputs at once.
+    ports: int = 1
+    array_clock_ratio: int = 1
 
     @property
     def multipliers(self) -> int:
-        return self.lanes**2
+        return self.lanes**2 * (2 if self.isa >= 2 else 1)
 
     @property
     def buffer_bytes(self) -> int:

@@ -73,7 +73,7 @@ bool VirtualFpga::forward(const board::RegisterPage& page, Register id) {
 void VirtualFpga::publish(const board::RegisterPage& page) {
   // Reads take cycles, so whatever says that something has ended is read before its results.
   for (const Register id : {Register::reset_done, Register::completed, Register::fault_code,
-                            Register::fault_instruction}) {
+                            Register::fault_instruction, Register::array_clock_good}) {
     page.write(offset_of(id), core_->read_register(offset_of(id)));
   }
   copy_table(*core_, page, isa::counters_offset, isa::counters.size());

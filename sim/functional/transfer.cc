@@ -22,8 +22,11 @@ class RowMover {
   RowMover(const isa::Transfer& transfer, const Ring& ring)
       : ring_(ring),
         row_bytes_(transfer.row_bytes),
-        // Items of whole vectors cut a row just as one long item does.
-        item_bytes_(transfer.item_bytes % lanes == 0 ? transfer.row_bytes : transfer.item_bytes),
+        // Items of whole vectors, without gaps, cut a row just as one long item does.
+        item_bytes_(transfer.item_bytes % lanes == 0 && transfer.chip.item_gap == 0
+                        ? transfer.row_bytes
+                        : transfer.item_bytes),
+        item_gap_(transfer.chip.item_gap),
         vector_step_(ring.wrap(transfer.chip.vector_step)),
         flip_(flip_for(transfer.buffer)) {}
 
@@ -36,6 +39,7 @@ class RowMover {
         move_piece(memory + done + size - rest, ring_.at(vector), rest);
         vector += vector_step_;
       }
+      vector += item_gap_;
     }
   }
 
@@ -71,7 +75,7 @@ class RowMover {
   const Ring& ring_;
   std::ptrdiff_t row_bytes_;
   std::ptrdiff_t item_bytes_;
-  std::int64_t vector_step_;
+  std::int64_t item_gap_, vector_step_;
   std::byte flip_;
 };
 

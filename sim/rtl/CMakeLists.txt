@@ -1,15 +1,10 @@
 ferrule_library(rtl_sim
-  SOURCES axi_memory.cc core.cc model.cc platform.cc rtl.cc tracer.cc wave_file.cc
+  SOURCES axi_memory.cc axi_port.cc core.cc model.cc platform.cc rtl.cc tracer.cc wave_file.cc
   PUBLIC ferrule_driver
   PRIVATE ferrule_digest ferrule_generators ${CMAKE_DL_LIBS})
 
 # What model.cc builds a plugin from, besides the RTL.
 ferrule_data(build_model.sh plugin.cc plugin.map plugin_abi.h plugin_print.h probe.vlt verilate.sh)
-
-# The default target's plugin is built here, so that it needs no tools where it is used.
-set(preset pynq-z2)
-set(model rtl_model_${preset})
-ferrule_rtl(${preset})
 
 find_program(VERILATOR verilator REQUIRED)
 execute_process(COMMAND ${VERILATOR} --getenv VERILATOR_ROOT
@@ -28,8 +23,9 @@ target_compile_options(verilator_runtime
   PRIVATE ${foreign})
 set_target_properties(verilator_runtime PROPERTIES EXPORT_COMPILE_COMMANDS OFF UNITY_BUILD OFF)
 
-# add_model(NAME LIBRARY_FOLDER [VERILATOR_OPTION...])
-function(add_model name library_folder)
+# add_model(NAME PRESET LIBRARY_FOLDER [VERILATOR_OPTION...])
+function(add_model name preset library_folder)
+  ferrule_rtl(${preset})
   set(folder ${CMAKE_CURRENT_BINARY_DIR}/verilated/${name})
   add_custom_command(OUTPUT ${folder}/fast.cc ${folder}/slow.cc ${folder}/Vferrule_core.h
     COMMAND sh ${CMAKE_CURRENT_SOURCE_DIR}/verilate.sh ${rtl_file_list} ${folder} ${ARGN}
@@ -46,12 +42,23 @@ function(add_model name library_folder)
     LIBRARY_OUTPUT_DIRECTORY ${library_folder}/ferrule)
 endfunction()
 
-add_model(${model} ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
-install(TARGETS ${model} DESTINATION lib/ferrule)
+# The plugins for the default target and the demo's are built here, so that they need no tools where
+# they are used.
+add_custom_target(rtl_models)
+foreach(preset pynq-z2 pynq-z2-plus)
+  add_model(rtl_model_${preset} ${preset} ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+  add_dependencies(rtl_models rtl_model_${preset})
+  install(TARGETS rtl_model_${preset} DESTINATION lib/ferrule)
+endforeach()
 
 # For tools/coverage.py.
-add_model(rtl_model_counting ${PROJECT_BINARY_DIR}/coverage/lib --coverage-line)
-target_sources(rtl_model_counting PRIVATE ${verilator_include}/verilated_cov.cpp)
+add_custom_target(rtl_counting_models)
 set_source_files_properties(${verilator_include}/verilated_cov.cpp PROPERTIES COMPILE_OPTIONS -w)
-target_compile_definitions(rtl_model_counting PRIVATE VM_COVERAGE=1)
-set_target_properties(rtl_model_counting PROPERTIES EXCLUDE_FROM_ALL ON EXPORT_COMPILE_COMMANDS OFF)
+foreach(preset pynq-z2 pynq-z2-plus kv260-plus)
+  set(model rtl_counting_model_${preset})
+  add_model(${model} ${preset} ${PROJECT_BINARY_DIR}/coverage/lib --coverage-line)
+  target_sources(${model} PRIVATE ${verilator_include}/verilated_cov.cpp)
+  target_compile_definitions(${model} PRIVATE VM_COVERAGE=1)
+  set_target_properties(${model} PROPERTIES EXCLUDE_FROM_ALL ON EXPORT_COMPILE_COMMANDS OFF)
+  add_dependencies(rtl_counting_models ${model})
+endforeach()

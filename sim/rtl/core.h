@@ -13,7 +13,7 @@ class Core {
  public:
   Core(const isa::Hardware& hardware, const RtlOptions& options);
 
-  /// One rising edge. Throws a device `Error` if an assertion fails.
+  /// One cycle. Throws a device `Error` if an assertion fails.
   void tick(const CoreInputs& inputs) {
     if (const char* failure = plugin_.tick(instance_.get(), &inputs, &outputs_)) report(failure);
   }

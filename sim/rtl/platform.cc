@@ -58,11 +58,14 @@ class RtlPlatform final : public driver::Platform {
       : heartbeat_(options.heartbeat),
         core_(hardware, options),
         tracer_(core_, options.wave),
-        memory_(hardware.bus_bytes, options),
-        address_stalls_(options.stall_rate, options.stall_seed, AxiMemory::channels),
-        data_stalls_(options.stall_rate, options.stall_seed, AxiMemory::channels + 1),
-        response_stalls_(options.stall_rate, options.stall_seed, AxiMemory::channels + 2) {
-    for (int cycle = 0; cycle < reset_cycles; ++cycle) core_.tick({.reset = 1});
+        memory_(hardware, options, /*first_channel=*/3),
+        address_stalls_(options.stall_rate, options.stall_seed, 0),
+        data_stalls_(options.stall_rate, options.stall_seed, 1),
+        response_stalls_(options.stall_rate, options.stall_seed, 2) {
+    inputs_.array_clock_stopped = options.array_clock_stopped;
+    inputs_.reset = 1;
+    for (int cycle = 0; cycle < reset_cycles; ++cycle) core_.tick(inputs_);
+    inputs_.reset = 0;
   }
 
   std::uint32_t read_register(std::uint32_t offset) override {
@@ -121,10 +124,11 @@ class RtlPlatform final : public driver::Platform {
 
  private:
   void tick(const HostPins& host) {
-    const CoreInputs inputs{.memory = memory_.pins(), .host = host};
+    for (std::size_t i = 0; i < memory_.ports(); ++i) inputs_.memory[i] = memory_.pins(i);
+    inputs_.host = host;
     const bool was_interrupting = core_.outputs().interrupt;
     memory_.tick(core_.outputs().master);
-    core_.tick(inputs);
+    core_.tick(inputs_);
     tracer_.observe();
     if (core_.outputs().interrupt && !was_interrupting) end_job();
   }
@@ -166,6 +170,7 @@ class RtlPlatform final : public driver::Platform {
 
   std::function<void()> heartbeat_;
   Core core_;
+  CoreInputs inputs_{};
   Tracer tracer_;
   AxiMemory memory_;
   Stalls address_stalls_, data_stalls_, response_stalls_;

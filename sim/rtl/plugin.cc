@@ -1,6 +1,7 @@
 // Built once for each configuration, with the model that Verilator made of it.
 #include <Vferrule_core.h>
 #include <Vferrule_core___024root.h>
+#include <Vferrule_core_ferrule_target_pkg.h>
 #include <verilated.h>
 #if VM_TRACE
 #include <sys/mman.h>
@@ -43,6 +44,32 @@ struct Context : VerilatedContext {
   std::string printed;
 };
 
+using Target = Vferrule_core_ferrule_target_pkg;
+constexpr int ports = Target::Ports, bus_bytes = Target::BusBytes;
+
+/// One port's bits of a memory signal, which has those of all ports, the first's lowest.
+template <typename Value>
+Value of_port(std::uint64_t signal, int port, int bits = 1) {
+  return static_cast<Value>(signal >> port * bits & ((1U << bits) - 1));
+}
+
+/// Likewise for a signal with whole bytes for each port.
+template <typename Signal>
+void copy_port(void* to, const Signal& signal, int port) {
+  constexpr std::size_t size = sizeof signal / ports;
+  std::memcpy(to, reinterpret_cast<const std::byte*>(&signal) + port * size, size);
+}
+
+AddressChannel address_channel(int port, const auto& address, std::uint64_t length,
+                               std::uint64_t size, std::uint64_t burst, std::uint64_t valid) {
+  AddressChannel channel{.length = of_port<std::uint8_t>(length, port, 8),
+                         .size = of_port<std::uint8_t>(size, port, 3),
+                         .burst = of_port<std::uint8_t>(burst, port, 2),
+                         .valid = of_port<std::uint8_t>(valid, port)};
+  copy_port(&channel.address, address, port);
+  return channel;
+}
+
 class Core {
  public:
   Core(std::int32_t seed, bool check_assertions)
@@ -63,8 +90,17 @@ class Core {
   const char* tick(const CoreInputs& inputs, CoreOutputs& outputs) {
     enter();
     drive(inputs);
-    set_clock(0);
-    set_clock(1);
+    if constexpr (Target::ArrayClockRatio == 2) {
+      // The two clocks rise together, as they would from one generator.
+      const bool high = inputs.array_clock_stopped == 0;
+      set_clocks(true, false);
+      set_clocks(false, high);
+      set_clocks(false, false);
+      set_clocks(true, high);
+    } else {
+      set_clocks(false, false);
+      set_clocks(true, false);
+    }
     sample(outputs);
     if (context_.printed.empty()) return nullptr;
     failure_ = std::exchange(context_.printed, {});
@@ -79,34 +115,41 @@ class Core {
     if (path == nullptr) return;
     top_.trace(&wave_.emplace(), /*levels=*/99);
     wave_->open(path);
-    picoseconds_ = 2 * half_period_picoseconds * top_.rootp->ferrule_core__DOT__counters[0];
+    picoseconds_ = period_picoseconds * top_.rootp->ferrule_core__DOT__counters[0];
     wave_->dump(picoseconds_);
   }
 #endif
 
  private:
-  void set_clock(std::uint8_t level) {
-    top_.clk_i = level;
+  void set_clocks(bool core, bool array) {
+    top_.clk_i = core;
+    top_.array_clk_i = array;
     top_.eval();
 #if VM_TRACE
-    if (wave_) wave_->dump(picoseconds_ += half_period_picoseconds);
+    if (wave_) wave_->dump(picoseconds_ += period_picoseconds / 2 / Target::ArrayClockRatio);
 #endif
   }
 
   void drive(const CoreInputs& inputs) {
     top_.rst_ni = inputs.reset == 0;
 
-    const MemoryPins& memory = inputs.memory;
-    static_assert(sizeof top_.m_axi_rdata_i <= sizeof memory.rdata);
-    std::memcpy(&top_.m_axi_rdata_i, memory.rdata, sizeof top_.m_axi_rdata_i);
-    top_.m_axi_arready_i = memory.arready;
-    top_.m_axi_rvalid_i = memory.rvalid;
-    top_.m_axi_rresp_i = memory.rresp;
-    top_.m_axi_rlast_i = memory.rlast;
-    top_.m_axi_awready_i = memory.awready;
-    top_.m_axi_wready_i = memory.wready;
-    top_.m_axi_bvalid_i = memory.bvalid;
-    top_.m_axi_bresp_i = memory.bresp;
+    const auto gather = [&](std::uint8_t MemoryPins::* pin, int bits = 1) {
+      unsigned signal = 0;
+      for (int port = 0; port < ports; ++port) signal |= inputs.memory[port].*pin << port * bits;
+      return static_cast<std::uint8_t>(signal);
+    };
+    for (std::ptrdiff_t port = 0; port < ports; ++port) {
+      std::memcpy(reinterpret_cast<std::byte*>(&top_.m_axi_rdata_i) + port * bus_bytes,
+                  inputs.memory[port].rdata, bus_bytes);
+    }
+    top_.m_axi_arready_i = gather(&MemoryPins::arready);
+    top_.m_axi_rvalid_i = gather(&MemoryPins::rvalid);
+    top_.m_axi_rresp_i = gather(&MemoryPins::rresp, 2);
+    top_.m_axi_rlast_i = gather(&MemoryPins::rlast);
+    top_.m_axi_awready_i = gather(&MemoryPins::awready);
+    top_.m_axi_wready_i = gather(&MemoryPins::wready);
+    top_.m_axi_bvalid_i = gather(&MemoryPins::bvalid);
+    top_.m_axi_bresp_i = gather(&MemoryPins::bresp, 2);
 
     const HostPins& host = inputs.host;
     top_.s_axi_araddr_i = host.araddr;
@@ -131,17 +174,19 @@ class Core {
                         inside.ferrule_core__DOT__u_engine__DOT__queue_ready;
     probes.completed = inside.ferrule_core__DOT__u_engine__DOT__completed;
 
-    MasterPins& master = outputs.master;
-    master.ar = {top_.m_axi_araddr_o, top_.m_axi_arlen_o, top_.m_axi_arsize_o, top_.m_axi_arburst_o,
-                 top_.m_axi_arvalid_o};
-    master.aw = {top_.m_axi_awaddr_o, top_.m_axi_awlen_o, top_.m_axi_awsize_o, top_.m_axi_awburst_o,
-                 top_.m_axi_awvalid_o};
-    std::memcpy(master.w.data, &top_.m_axi_wdata_o, sizeof top_.m_axi_wdata_o);
-    master.w.strobes = top_.m_axi_wstrb_o;
-    master.w.last = top_.m_axi_wlast_o;
-    master.w.valid = top_.m_axi_wvalid_o;
-    master.rready = top_.m_axi_rready_o;
-    master.bready = top_.m_axi_bready_o;
+    for (int port = 0; port < ports; ++port) {
+      MasterPins& master = outputs.master[port];
+      master.ar = address_channel(port, top_.m_axi_araddr_o, top_.m_axi_arlen_o,
+                                  top_.m_axi_arsize_o, top_.m_axi_arburst_o, top_.m_axi_arvalid_o);
+      master.aw = address_channel(port, top_.m_axi_awaddr_o, top_.m_axi_awlen_o,
+                                  top_.m_axi_awsize_o, top_.m_axi_awburst_o, top_.m_axi_awvalid_o);
+      copy_port(master.w.data, top_.m_axi_wdata_o, port);
+      master.w.strobes = of_port<std::uint16_t>(top_.m_axi_wstrb_o, port, bus_bytes);
+      master.w.last = of_port<std::uint8_t>(top_.m_axi_wlast_o, port);
+      master.w.valid = of_port<std::uint8_t>(top_.m_axi_wvalid_o, port);
+      master.rready = of_port<std::uint8_t>(top_.m_axi_rready_o, port);
+      master.bready = of_port<std::uint8_t>(top_.m_axi_bready_o, port);
+    }
 
     outputs.registers = {.rdata = top_.s_axi_rdata_o,
                          .arready = top_.s_axi_arready_o,
@@ -157,7 +202,7 @@ class Core {
   Vferrule_core top_;
   std::string failure_;
 #if VM_TRACE
-  static constexpr std::uint64_t half_period_picoseconds = 5000;
+  static constexpr std::uint64_t period_picoseconds = 10000;
   std::optional<VerilatedFstC> wave_;
   std::uint64_t picoseconds_ = 0;
 #endif

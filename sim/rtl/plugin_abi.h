@@ -6,12 +6,13 @@
 namespace ferrule::sim {
 
 /// Changes with anything in this file.
-inline constexpr std::uint32_t plugin_abi_version = 2;
+inline constexpr std::uint32_t plugin_abi_version = 3;
 
 inline constexpr int max_bus_bytes = 16;
+inline constexpr int max_ports = 4;
 inline constexpr int probed_counters = 7;
 
-/// The AR or AW channel of the memory port.
+/// The AR or AW channel of a memory port.
 struct AddressChannel {
   std::uint64_t address;
   std::uint8_t length, size, burst, valid;
@@ -27,7 +28,7 @@ struct WriteChannel {
   bool operator==(const WriteChannel&) const = default;
 };
 
-/// What the core drives on its memory port.
+/// What the core drives on a memory port.
 struct MasterPins {
   AddressChannel ar, aw;
   WriteChannel w;
@@ -62,13 +63,14 @@ struct Probes {
 };
 
 struct CoreInputs {
-  MemoryPins memory;
+  MemoryPins memory[max_ports];
   HostPins host;
   std::uint8_t reset;
+  std::uint8_t array_clock_stopped;  ///< If the core has a clock for its array.
 };
 
 struct CoreOutputs {
-  MasterPins master;
+  MasterPins master[max_ports];
   RegisterPins registers;
   Probes probes;
   std::uint8_t interrupt;
@@ -83,8 +85,9 @@ struct Plugin {
   void* (*create)(std::int32_t seed, std::uint8_t check_assertions);
   void (*destroy)(void* core);
 
-  /// One rising edge. No output depends on an input of the same cycle, so `outputs` hold until the
-  /// next. Gives null, or the text of the assertions that failed, which lasts until the next call.
+  /// One cycle of the core's clock, up to its rising edge. No output depends on an input of the
+  /// same cycle, so `outputs` hold until the next. Gives null, or the text of the assertions that
+  /// failed, which lasts until the next call.
   const char* (*tick)(void* core, const CoreInputs* inputs, CoreOutputs* outputs);
 
   /// Starts an FST file at a writable path, or for null ends it. Null unless built for tracing.

@@ -19,12 +19,19 @@ constexpr int patience_cycles = 200'000;
 
 }  // namespace
 
+isa::Memory memory_of(const isa::Hardware& hardware, const RtlOptions& options) {
+  isa::Memory memory = isa::reference_memory(hardware);
+  if (options.memory_latency_cycles) memory.latency_cycles = *options.memory_latency_cycles;
+  if (options.memory_bytes_per_cycle) memory.bytes_per_cycle = options.memory_bytes_per_cycle;
+  return memory;
+}
+
 std::unique_ptr<Accelerator> make_rtl_model(const isa::Hardware& hardware,
                                             const RtlOptions& options) {
   isa::validate(hardware);
-  require(options.memory_latency_cycles >= 1 && options.memory_latency_cycles <= max_latency_cycles,
-          "the memory latency must be from 1 to {} cycles, not {}", max_latency_cycles,
-          options.memory_latency_cycles);
+  const std::int64_t latency = memory_of(hardware, options).latency_cycles;
+  require(latency >= 1 && latency <= max_latency_cycles,
+          "the memory latency must be from 1 to {} cycles, not {}", max_latency_cycles, latency);
   const double bandwidth = options.memory_bytes_per_cycle.value_or(min_bytes_per_cycle);
   require(std::isfinite(bandwidth) && bandwidth >= min_bytes_per_cycle,
           "the memory bandwidth must be at least {} bytes a cycle, not {}", min_bytes_per_cycle,

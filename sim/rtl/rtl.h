@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "hw/isa/hardware.h"
+#include "hw/isa/timing.h"
 #include "runtime/accelerator.h"
 
 namespace ferrule::sim {
@@ -23,10 +24,8 @@ struct Wave {
 
 /// The defaults are those under which cycles are reported.
 struct RtlOptions {
-  /// From a read address to its first beat, and from a write's last beat to its response.
-  int memory_latency_cycles = 32;
-
-  /// If given, reads and writes together average no more than this.
+  /// Each replaces its figure in `isa::reference_memory`.
+  std::optional<int> memory_latency_cycles;
   std::optional<double> memory_bytes_per_cycle;
 
   /// The share of cycles, from 0 to 0.9, in which each AXI channel stalls at random.
@@ -39,6 +38,9 @@ struct RtlOptions {
   /// If given, memory answers with an error to any beat that holds this byte of the aperture.
   std::optional<std::int64_t> bus_error_address;
 
+  /// Leaves the array without its clock, if it has one of its own.
+  bool array_clock_stopped = false;
+
   /// Checks the RTL's own assertions, which is slower.
   bool assertions = false;
 
@@ -48,6 +50,8 @@ struct RtlOptions {
   /// Called a few times a second while a job runs. It may throw, which abandons the job.
   std::function<void()> heartbeat;
 };
+
+isa::Memory memory_of(const isa::Hardware& hardware, const RtlOptions& options);
 
 /// Builds the Verilated model of this hardware if there is none yet: see `find_model`.
 std::unique_ptr<Accelerator> make_rtl_model(const isa::Hardware& hardware,

@@ -3,7 +3,7 @@ ferrule_test(streams SOURCES schedule_test.cc stream_test.cc LIBRARIES ferrule_s
 ferrule_library(agreement
   SOURCES agreement.cc random_graph.cc
   PUBLIC ferrule_compile ferrule_executor ferrule_functional ferrule_rtl_sim GTest::gtest)
-add_dependencies(ferrule_agreement rtl_model_pynq-z2)
+add_dependencies(ferrule_agreement rtl_models)
 
 ferrule_test(accel
   SOURCES cycle_test.cc layer_test.cc placement_test.cc random_kinds.cc

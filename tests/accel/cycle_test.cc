@@ -16,13 +16,8 @@ namespace {
 
 using isa::Opcode;
 
-TEST(CycleModel, AssumesTheSimulatorsMemory) {
-  EXPECT_EQ(isa::memory_latency_cycles, sim::RtlOptions{}.memory_latency_cycles);
-}
-
-/// This is what holds the latencies in hw/isa/timing.h to the RTL.
-TEST(CycleModel, MatchesTheRtlOnSimplePrograms) {
-  const isa::Hardware hardware = *find_target("pynq-z2").hardware;
+void expect_simple_programs_match(const std::string& preset, std::int64_t slack_percent) {
+  const isa::Hardware hardware = *find_target(preset).hardware;
   const auto device = sim::make_rtl_model(hardware);
   const auto vectors = [](std::int64_t rows, std::int64_t each) {
     isa::Transfer transfer = row(isa::Buffer::activations, 0, 0, 16 * each);
@@ -56,12 +51,27 @@ TEST(CycleModel, MatchesTheRtlOnSimplePrograms) {
       for (const Job* job : {&apart, &chained}) {
         const std::int64_t estimate = accel::estimate_cycles(job->program, hardware);
         const std::int64_t counted = run(*device, *job).counters->cycles;
-        EXPECT_LE(100 * std::abs(estimate - counted), tolerance_percent * counted)
-            << count << " x " << name << (job == &chained ? ", each waiting for the last" : "")
-            << ": estimated " << estimate << ", counted " << counted;
+        EXPECT_LE(100 * std::abs(estimate - counted),
+                  (tolerance_percent +
+                   (instruction.opcode == Opcode::sum ? slack_percent / 5 : slack_percent)) *
+                      counted)
+            << preset << ": " << count << " x " << name
+            << (job == &chained ? ", each waiting for the last" : "") << ": estimated " << estimate
+            << ", counted " << counted;
       }
     }
   }
+}
+
+/// These are what holds the latencies in hw/isa/timing.h to the RTL. The model of several ports is
+/// coarser than that of one.
+TEST(CycleModel, MatchesTheRtlOnSimplePrograms) {
+  expect_simple_programs_match("pynq-z2", 0);
+  expect_simple_programs_match("pynq-z2-plus", 5);
+}
+
+TEST(SlowCycleModel, MatchesTheRtlOnSimplePrograms) {
+  expect_simple_programs_match("kv260-plus", 5);
 }
 
 /// The estimate's error, as a fraction of the RTL's count.

@@ -54,6 +54,37 @@ std::string kind_name(const ::testing::TestParamInfo<Kind>& info) { return info.
 INSTANTIATE_TEST_SUITE_P(, RandomLayers, ::testing::ValuesIn(kinds()), kind_name);
 INSTANTIATE_TEST_SUITE_P(, SlowRandomLayers, ::testing::ValuesIn(kinds()), kind_name);
 
+void expect_chains_agree(const Target& target, Devices devices, std::uint32_t first_seed,
+                         std::uint32_t count) {
+  std::uint32_t banded = 0;
+  for (std::uint32_t seed = first_seed; seed < first_seed + count; ++seed) {
+    RandomGraph g(seed, target.hardware->has_wide_arithmetic());
+    const ir::Graph graph = g.finish(long_chain(g));
+    SCOPED_TRACE(fmt::format("seed {}\n{}", seed, print(graph, ir::Weights::elided)));
+    const Bundle bundle = generate_native(graph, target);
+    banded += std::ranges::any_of(
+        bundle.layers, [](const Layer& layer) { return layer.tiling.ends_with("in bands"); });
+    ASSERT_TRUE(devices_agree(graph, bundle, g.inputs(), devices, seed));
+  }
+  EXPECT_GE(2 * banded, count);
+}
+
+TEST(RandomChains, AgreeInBands) {
+  expect_chains_agree({"tight", isa::Hardware{16, 8, 2048, 256, 128}, 100}, Devices::functional, 0,
+                      15);
+  expect_chains_agree({"tight", isa::Hardware{16, 8, 4096, 256, 128, 2, 2}, 100},
+                      Devices::functional, 100, 15);
+}
+
+TEST(SlowRandomChains, AgreeInBandsOnTheRtl) {
+  expect_chains_agree({"tight", isa::Hardware{16, 16, 2048, 64, 64, 2, 2}, 100},
+                      Devices::functional_and_rtl, 200, 20);
+  expect_chains_agree({"tight", isa::Hardware{16, 8, 2048, 512, 512}, 100}, Devices::functional,
+                      300, 100);
+  expect_chains_agree({"tight", isa::Hardware{16, 8, 4096, 512, 512, 2, 2}, 100},
+                      Devices::functional, 400, 100);
+}
+
 TEST(RandomGraphs, AgreeWhereverTheirNodesArePlaced) {
   std::int64_t most_jobs = 0;
   for (std::uint32_t seed = 0; seed < 25; ++seed) {

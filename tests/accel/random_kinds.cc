@@ -276,6 +276,49 @@ Outputs tangle(RandomGraph& g) {
   return {values.back(), recent(), values[g.between(0, 13)]};
 }
 
+Outputs long_chain(RandomGraph& g) {
+  const auto same = [](std::int64_t taps, std::int64_t stride = 1) {
+    return std::vector<ir::Window>(2, {taps, stride, 1, taps / 2, taps / 2});
+  };
+  const auto layer = [&](Value from, std::int64_t channels, std::int64_t taps) {
+    return g.requantize(g.conv(from, channels, same(taps)));
+  };
+  Value x = layer(g.input({1, g.one_of({3, 16}), g.between(36, 60), g.between(12, 24)}), 32, 3);
+  Outputs outputs;
+  for (int block = 0; block < 3; ++block) {
+    const std::int64_t width = x.dim(1).value(), kind = g.between(0, 4);
+    if (kind <= 1) {
+      // An inverted residual, with squeeze-and-excite or without.
+      const std::int64_t wide = g.one_of({48, 72, 128}), stride = g.one_of({1, 1, 2});
+      Value y = g.one_in(2) ? layer(x, wide, 1) : g.table(layer(x, wide, 1));
+      y = g.requantize(g.conv(y, wide, same(g.one_of({3, 5}), stride), wide));
+      if (kind == 1) {
+        const ir::Pool mean{ir::PoolKind::average, {{y.dim(2).value()}, {y.dim(3).value()}}};
+        const Value gate = layer(layer(g.requantize(g.add(mean, {y})), 9, 1), wide, 1);
+        y = g.requantize(g.add(ir::Multiply{}, {y, gate}));
+      }
+      x = g.requantize(g.conv(y, width, same(1)), stride == 1 ? std::optional(x) : std::nullopt);
+    } else if (kind == 2) {
+      // Channels are split, and joined again with what was made of one half.
+      const auto joined = [&](Value sums) { return g.requantize_to(sums, 7, 0.05F); };
+      const Value both = joined(g.conv(x, 32, same(1)));
+      const Value low = g.add(ir::Slice{1, 0, 16}, {both}),
+                  high = g.add(ir::Slice{1, 16, 16}, {both});
+      const Value made = joined(g.conv(layer(high, 16, 3), 16, same(3)));
+      x = layer(g.add(ir::Concat{1}, {g.one_in(4) ? high : low, high, made}), 32, 1);
+    } else if (kind == 3) {
+      x = g.add(ir::Pool{ir::PoolKind::max, same(3, g.between(1, 2))}, {layer(x, 40, 3)});
+    } else {
+      x = layer(g.upsample(g.requantize(g.conv(x, 24, {g.window(x.dim(2).value()), {}})), 2, 1), 32,
+                3);
+    }
+    if (g.one_in(4)) outputs.push_back(x);
+  }
+  const Value sums = g.conv(layer(x, 16, 3), g.between(10, 40), same(1));
+  outputs.push_back(g.one_in(2) ? g.add(ir::Dequantize{}, {sums}) : g.requantize(sums));
+  return outputs;
+}
+
 std::vector<Kind> kinds() {
   return {Kind{"conv", conv, 40},
           Kind{"max_pool", max_pool, 15},

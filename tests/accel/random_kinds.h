@@ -22,6 +22,9 @@ std::vector<Kind> kinds();
 /// Residual blocks and a classifier, large enough that some images stay on chip and some don't.
 Outputs network(RandomGraph& g);
 
+/// Blocks of mobile networks and detectors, on images that small buffers hold only in bands.
+Outputs long_chain(RandomGraph& g);
+
 /// Layers of any kind on earlier values of any age, with nodes that only the host can run.
 Outputs tangle(RandomGraph& g);
 

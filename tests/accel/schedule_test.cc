@@ -7,6 +7,7 @@
 #include "compiler/accel/assemble.h"
 #include "compiler/accel/check.h"
 #include "compiler/accel/cost/steady_state.h"
+#include "compiler/accel/geometry.h"
 #include "compiler/accel/scheduler.h"
 #include "compiler/accel/search.h"
 #include "compiler/accel/text.h"
@@ -19,16 +20,18 @@ namespace {
 constexpr isa::Hardware roomy{16, 8, 16384, 512, 512};
 constexpr isa::Hardware cramped{16, 8, 2048, 64, 64};
 
-/// Each task reads the image before it.
-class Chain {
+/// Each task reads the image before it, unless it is given another.
+class Series {
  public:
-  explicit Chain(const Image& input) : network_{.images = {input}, .inputs = {0}} {}
+  explicit Series(const Image& input) : network_{.images = {input}, .inputs = {0}} {}
 
   /// With square windows that keep the image's size.
-  Task& add(isa::Opcode opcode, std::int64_t taps, std::int64_t channels) {
+  Task& add(isa::Opcode opcode, std::int64_t taps, std::int64_t channels, bool to_one_pixel = false,
+            std::optional<ImageId> source = {}) {
     const Window window{.taps = taps, .padding = taps / 2};
-    const View input = view(network_.images.size() - 1);
-    network_.images.push_back({input.rows.count, input.cols.count, channels});
+    const View input = view(source.value_or(network_.images.size() - 1));
+    network_.images.push_back(to_one_pixel ? Image{1, 1, channels}
+                                           : Image{input.rows.count, input.cols.count, channels});
     network_.outputs = {network_.images.size() - 1};
     Task& task = network_.tasks.emplace_back(
         Task{opcode, input, view(network_.outputs.front()), window, window});
@@ -49,36 +52,36 @@ class Chain {
 
 /// The example of docs/accelerator.md.
 Network residual_block() {
-  Chain chain({8, 8, 32});
-  chain.add(isa::Opcode::gemm, 3, 32).min = 0;
-  chain.add(isa::Opcode::gemm, 1, 32).residual = {chain.view(0)};
-  return chain.network();
+  Series series({8, 8, 32});
+  series.add(isa::Opcode::gemm, 3, 32).min = 0;
+  series.add(isa::Opcode::gemm, 1, 32).residual = {series.view(0)};
+  return series.network();
 }
 
-Network random_chain(std::uint32_t seed) {
+Network random_series(std::uint32_t seed) {
   std::mt19937 random(seed);
   const auto one_of = [&](const std::vector<std::int64_t>& choices) {
     return choices[random() % choices.size()];
   };
-  Chain chain({one_of({7, 14, 28, 45}), one_of({7, 28, 56}), one_of({16, 24, 64})});
+  Series series({one_of({7, 14, 28, 45}), one_of({7, 28, 56}), one_of({16, 24, 64})});
   for (ImageId last = 0; last < 6; ++last) {
-    const std::int64_t channels = chain.view(last).channels.size;
+    const std::int64_t channels = series.view(last).channels.size;
     const std::int64_t kind = one_of({0, 1, 2, 3});
-    Task& task = kind == 0   ? chain.add(isa::Opcode::depthwise, 3, channels)
-                 : kind == 1 ? chain.add(isa::Opcode::max, 3, channels)
-                             : chain.add(isa::Opcode::gemm, one_of({1, 3}), one_of({24, 64, 144}));
-    if (last > 0 && chain.view(last - 1).channels == task.output.channels) {
-      task.residual = {chain.view(last - 1)};
+    Task& task = kind == 0   ? series.add(isa::Opcode::depthwise, 3, channels)
+                 : kind == 1 ? series.add(isa::Opcode::max, 3, channels)
+                             : series.add(isa::Opcode::gemm, one_of({1, 3}), one_of({24, 64, 144}));
+    if (last > 0 && series.view(last - 1).channels == task.output.channels) {
+      task.residual = {series.view(last - 1)};
     }
     if (one_of({0, 1, 2}) == 0) task.table = task.blank_weights({isa::table_bytes});
   }
-  return chain.network();
+  return series.network();
 }
 
 template <typename Check>
 void for_random_schedules(Check check) {
   for (std::uint32_t seed = 0; seed < 40; ++seed) {
-    const Network network = random_chain(seed);
+    const Network network = random_series(seed);
     SCOPED_TRACE(fmt::format("seed {}\n{}", seed, print(network)));
     check(network, best_schedule(network, seed % 2 == 0 ? roomy : cramped));
   }
@@ -102,13 +105,13 @@ task 1: image 2 = gemm image 1, plus image 0
 }
 
 TEST(Network, PrintsViewsAsSlices) {
-  Chain chain({8, 8, 32});
-  Task& task = chain.add(isa::Opcode::multiply, 1, 32);
+  Series series({8, 8, 32});
+  Task& task = series.add(isa::Opcode::multiply, 1, 32);
   task.input = task.input.with_channels({16, 16}).with_pixels({1, 4, 2}, {0, 8});
   task.input.zero_point = -3;
   task.output = task.output.with_channels({0, 16}).with_pixels({0, 4}, {0, 8});
-  task.residual = {chain.view(0).with_channels({0, 16}).with_pixels({0, 4, 0}, {0, 8})};
-  EXPECT_THAT(print(chain.network()),
+  task.residual = {series.view(0).with_channels({0, 16}).with_pixels({0, 4, 0}, {0, 8})};
+  EXPECT_THAT(print(series.network()),
               ::testing::HasSubstr("image 1[0:4, 0:8, 0:16] = multiply image 0[1:8:2, 0:8, 16:32] "
                                    "(zero -3), times image 0[0*4, 0:8, 0:16]\n"));
 }
@@ -187,22 +190,108 @@ TEST(Schedule, MayInterleaveItsTasksTiles) {
   EXPECT_THAT(checking({0, 2, 3, 1}), testing::Refuses("nothing wrote"));
 }
 
+TEST(LineBuffers, NeverOverlapWhereverTheyArePlaced) {
+  int placed = 0;
+  for (std::uint32_t seed = 0; seed < 300; ++seed) {
+    std::mt19937 random(seed);
+    const auto up_to = [&](std::int64_t max) {
+      return std::uniform_int_distribution<std::int64_t>(1, max)(random);
+    };
+    std::vector<LineBuffer> buffers(up_to(8));
+    for (LineBuffer& buffer : buffers) buffer = {up_to(30), up_to(3), up_to(20)};
+    const std::vector<LineBuffer> wanted = buffers;
+    if (!place_line_buffers(buffers, cramped)) continue;
+    ++placed;
+    std::vector<int> users(cramped.activation_vectors);
+    for (std::size_t i = 0; i < buffers.size(); ++i) {
+      const LineBuffer& buffer = buffers[i];
+      ASSERT_GE(buffer.rows, wanted[i].rows);
+      for (std::int64_t n = 0; n < buffer.rows * buffer.row_vectors(); ++n) {
+        const std::int64_t row = n / buffer.row_vectors();
+        ASSERT_EQ(
+            ++users.at(buffer.address + row * buffer.row_step(cramped) + n % buffer.row_vectors()),
+            1)
+            << "seed " << seed;
+      }
+    }
+  }
+  EXPECT_GT(placed, 100);
+}
+
+/// The example of docs/accelerator.md.
+Network inverted_residual() {
+  Series series({24, 16, 16});
+  series.add(isa::Opcode::gemm, 1, 96);
+  series.add(isa::Opcode::depthwise, 3, 96);
+  series.add(isa::Opcode::gemm, 1, 16).residual = {series.view(0)};
+  return series.network();
+}
+
+/// The bytes of images that the schedule moves to and from memory.
+std::int64_t image_traffic(const Network& network, const Schedule& schedule) {
+  std::int64_t bytes = 0;
+  for (const Tile& tile : schedule.tiles) {
+    for (const auto& [cargo, transfer] : moves_of(tile, network, schedule)) {
+      if (cargo != Cargo::constants) bytes += transfer.planes * transfer.rows * transfer.row_bytes;
+    }
+  }
+  return bytes;
+}
+
+TEST(Bands, KeepAnInvertedResidualsWideImagesOnChip) {
+  const Network network = inverted_residual();
+  const Schedule schedule = best_schedule(network, cramped);
+  EXPECT_THAT(print(schedule), ::testing::StartsWith(R"(image 0: in memory @0
+image 1: in bands
+image 2: in bands
+image 3: in memory @6144
+tasks 0 to 2: a chain, with line buffers of 8x96 @0, 4x96 @144, 8x16 @128, 8x16 @112, 8x16 @96
+  task 0 [0:3, 0:16, 0:6]  load weights @0  load input @112  output @0
+  task 1 [0:2, 0:16, 0:6]  load weights @12  input @0  output @144
+  task 0 [3:6, 0:16, 0:6]  weights @0  load input @880  output @768
+  task 2 [0:2, 0:16, 0:1]  load weights @24  input @144  load residual @96  store output @128
+  task 1 [2:5, 0:16, 0:6]  weights @12  input @256  output @1168
+)"));
+  // The input is read as itself and as the residual, and the output is written.
+  EXPECT_EQ(image_traffic(network, schedule), 3 * network.images.front().size_bytes());
+  EXPECT_TRUE(best_schedule(network, roomy).chains.empty()) << "there, all fits whole";
+}
+
+TEST(Bands, TakeSqueezeAndExciteThroughMemoryOnce) {
+  Series series({56, 56, 16});
+  series.add(isa::Opcode::gemm, 1, 144);
+  series.add(isa::Opcode::depthwise, 3, 144);
+  Task& mean = series.add(isa::Opcode::sum, 1, 144, /*to_one_pixel=*/true);
+  mean.rows.taps = mean.cols.taps = 56;
+  series.add(isa::Opcode::gemm, 1, 8);
+  series.add(isa::Opcode::gemm, 1, 144);
+  series.add(isa::Opcode::multiply, 1, 144, false, /*source=*/2).residual = {
+      series.view(5).with_pixels({0, 56, 0}, {0, 56, 0})};
+  series.add(isa::Opcode::gemm, 1, 16);
+
+  const Network& network = series.network();
+  const std::int64_t wide = network.images[2].size_bytes(), narrow = network.images[0].size_bytes();
+  const isa::Hardware plus{16, 8, 16384, 512, 512, 2, 2};
+  ASSERT_GT(wide, plus.activation_vectors * plus.lanes);
+  EXPECT_LT(image_traffic(network, best_schedule(network, plus)), 2 * wide + 2 * narrow + 1000);
+}
+
 TEST(SteadyState, AgreesWithTheTimelineOnALongTask) {
   // One is bound by compute, and the other by memory.
   for (const auto& [opcode, taps] : {std::pair{isa::Opcode::gemm, 3}, {isa::Opcode::sum, 1}}) {
-    Chain chain({112, 112, 48});
-    const Task& task = chain.add(opcode, taps, 48);
-    const Schedule schedule = best_schedule(chain.network(), roomy);
+    Series series({112, 112, 48});
+    const Task& task = series.add(opcode, taps, 48);
+    const Schedule schedule = best_schedule(series.network(), roomy);
     const auto& [tiling, weights] = schedule.tasks.front();
-    const SteadyState model(chain.network(), task, weights,
-                            schedule.storage.streamed(chain.network(), task), roomy);
-    const std::int64_t cycles = estimate_cycles(chain.network(), schedule);
+    const SteadyState model(series.network(), task, weights,
+                            schedule.storage.streamed(series.network(), task), roomy);
+    const std::int64_t cycles = estimate_cycles(series.network(), schedule);
     EXPECT_LE(std::abs(model.estimate(tiling).cycles - cycles), cycles / 20) << taps << " taps";
   }
 }
 
 TEST(Assemble, HandsOverEachJobsTextsAndChangesNothingForIt) {
-  const std::vector<Network> networks = {residual_block(), random_chain(1)};
+  const std::vector<Network> networks = {residual_block(), random_series(1)};
   std::size_t calls = 0;
   const Assembly assembly = assemble(
       networks, roomy, [&](std::size_t job, std::string_view network, std::string_view schedule) {

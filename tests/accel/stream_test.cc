@@ -121,6 +121,27 @@ TEST(Footprint, HoldsExactlyWhatManyLapsOfABufferTouch) {
   }
 }
 
+TEST(Footprint, LeavesOutTheGapsBetweenItems) {
+  for (int seed = 0; seed < 200; ++seed) {
+    std::mt19937 random(seed);
+    const auto up_to = [&](std::int64_t max) {
+      return std::uniform_int_distribution<std::int64_t>(0, max)(random);
+    };
+    const isa::Transfer transfer{.row_bytes = 1 + up_to(seed % 4 == 0 ? 90'000 : 900),
+                                 .item_bytes = 1 + up_to(70),
+                                 .chip = {up_to(1023), 0, 0, up_to(2), up_to(40)}};
+    std::set<std::int64_t> written;
+    for (std::int64_t byte = 0, vector = transfer.chip.address; byte < transfer.row_bytes; ++byte) {
+      const std::int64_t in_item = byte % transfer.item_bytes;
+      if (byte > 0 && in_item % 16 == 0) vector += transfer.chip.vector_step;
+      if (byte > 0 && in_item == 0) vector += transfer.chip.item_gap;
+      written.insert(vector % 1024);
+    }
+    ASSERT_EQ(places(footprint({.operands = transfer}, hardware).write), written)
+        << "seed " << seed;
+  }
+}
+
 TEST(Footprint, NarrowItemsTakeAVectorEach) {
   const Footprint found = footprint(
       {.operands =

@@ -151,7 +151,8 @@ void FakeKernel::add_core(const isa::Hardware& hardware) {
   put("/sys/class/uio/uio0/name", "audio-codec-ctrl\n");
   sim::put_uio_files(root(), model_, "uio1");
   poke("/dev/uio1", 0, isa::identity);
-  poke("/dev/uio1", 4, 1);
+  poke("/dev/uio1", 4, hardware.isa);
+  poke("/dev/uio1", static_cast<int>(isa::Register::array_clock_good), 1);
   for (std::size_t i = 0; i < isa::parameters.size(); ++i) {
     poke("/dev/uio1", isa::parameters_offset + 4 * i, hardware.*isa::parameters.at(i).member);
   }

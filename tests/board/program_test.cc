@@ -1,6 +1,7 @@
 // Bitstream files, and what loading one asks of the kernel.
 #include "driver/linux/bitstream.h"
 #include "driver/linux/board.h"
+#include "hw/isa/registers.h"
 #include "hw/targets/target.h"
 #include "tests/board/fake_kernel.h"
 #include "tests/support/errors.h"
@@ -129,6 +130,40 @@ TEST_F(Pynq, ChecksItsClockWhileModelsAreLoaded) {
   EXPECT_FALSE(checks.back().passed);
 }
 
+TEST_F(Pynq, SetsBothPortsOfThePlusPresetAndLeavesTheOthersAlone) {
+  for (const std::uint32_t port : {0xf800'8000, 0xf800'9000, 0xf800'a000, 0xf800'b000}) {
+    kernel.poke("/dev/mem", port, 1);
+    kernel.poke("/dev/mem", port + 0x14, 0xf01);
+  }
+  program.target = find_target("pynq-z2-plus");
+  EXPECT_THAT(std::ref(program), Refuses("bitstream has isa = 1"));
+  EXPECT_EQ(kernel.peek("/dev/mem", 0xf800'a000), 1) << "that design gives HP2 no clock";
+
+  kernel.add_core(*program.target.hardware);
+  EXPECT_THAT(program(),
+              HasSubstr("2 64-bit ports and ISA 2, at 125.0 MHz, and 250.0 in the array"));
+  for (const auto& [port, narrow] :
+       {std::pair{0xf800'8000, 0}, {0xf800'9000, 1}, {0xf800'a000, 0}, {0xf800'b000, 1}}) {
+    EXPECT_EQ(kernel.peek("/dev/mem", port), narrow);
+    EXPECT_EQ(kernel.peek("/dev/mem", port + 0x14), 0xf00 | narrow);
+  }
+}
+
+TEST_F(Pynq, ChecksTheArraysClock) {
+  program.target = find_target("pynq-z2-plus");
+  kernel.add_core(*program.target.hardware);
+  program();
+  const auto array_check = [&] {
+    const std::vector<Check> checks = program.board.check({});
+    const auto found = std::ranges::find(checks, "array clock", &Check::name);
+    return found == checks.end() ? std::nullopt : std::optional(found->passed);
+  };
+  EXPECT_EQ(array_check(), true);
+  kernel.poke("/dev/uio1", static_cast<int>(isa::Register::array_clock_good), 0);
+  EXPECT_EQ(array_check(), false);
+  EXPECT_THAT(std::ref(program), Refuses("isn't running at twice the core's", "own --target"));
+}
+
 struct Kv260 : ::testing::Test {
   Kv260() {
     kernel.put("/lib/firmware/ferrule-kv260.dtbo", "");
@@ -165,6 +200,18 @@ TEST_F(Kv260, SetsTheClockAndEachPortWidth) {
   }
   EXPECT_EQ(kernel.peek("/dev/mem", 0xfd61'5000), 0x800);
   EXPECT_EQ(kernel.peek("/dev/mem", 0xff5e'00c0), 0x0101'0500);
+}
+
+TEST_F(Kv260, SetsAllFourPortsOfThePlusPreset) {
+  program.target = find_target("kv260-plus");
+  kernel.add_core(*program.target.hardware);
+  std::vector<std::uint32_t> widths;
+  for (const std::uint32_t port : {0xfd38'0000, 0xfd39'0000, 0xfd3a'0000, 0xfd3b'0000}) {
+    widths.insert(widths.end(), {port, port + 0x14});
+  }
+  for (const std::uint32_t address : widths) kernel.poke("/dev/mem", address, 0x3b2);
+  EXPECT_THAT(program(), HasSubstr("4 128-bit ports and ISA 2, at 250.0 MHz"));
+  for (const std::uint32_t address : widths) EXPECT_EQ(kernel.peek("/dev/mem", address), 0x3b0);
 }
 
 /// Fails each of the kernel's calls in turn, and then the design itself.

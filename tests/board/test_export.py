@@ -13,26 +13,31 @@ STUBS = Path(__file__).with_name("vivado_stubs.tcl")
 PYNQ_Z2 = {
     "part": "xc7z020clg400-1",
     "registers": ("M_AXI_GP0", 0x4000_0000),
-    "memory": ("S_AXI_HP0", [(0, 512 << 20)]),
-    "clock": ("FCLK_CLK0", "M_AXI_GP0_ACLK", "S_AXI_HP0_ACLK"),
+    "memory": ("S_AXI_HP{}", [(0, 512 << 20)]),
+    "clock": ("FCLK_CLK0", "M_AXI_GP0_ACLK", "S_AXI_HP{}_ACLK"),
     "reset": "FCLK_RESET0_N",
     "interrupt": "IRQ_F2P",
     "ram_style": "block",
-    "settings": {"PCW_FPGA0_PERIPHERAL_FREQMHZ": "100", "PCW_S_AXI_HP0_DATA_WIDTH": "64"},
+    "rate": "PCW_FPGA0_PERIPHERAL_FREQMHZ",
+    "settings": {},
+    "port_settings": lambda n: {f"PCW_USE_S_AXI_HP{n}": "1", f"PCW_S_AXI_HP{n}_DATA_WIDTH": "64"},
+    "segments": lambda n: [f"S_AXI_HP{n}/HP{n}_DDR_LOWOCM"],
 }
 KV260 = {
     "part": "xck26-sfvc784-2LV-c",
     "registers": ("M_AXI_HPM0_FPD", 0xA000_0000),
-    "memory": ("S_AXI_HP0_FPD", [(0, 2 << 30), (0x8_0000_0000, 2 << 30)]),
-    "clock": ("pl_clk0", "maxihpm0_fpd_aclk", "saxihp0_fpd_aclk"),
+    "memory": ("S_AXI_HP{}_FPD", [(0, 2 << 30), (0x8_0000_0000, 2 << 30)]),
+    "clock": ("pl_clk0", "maxihpm0_fpd_aclk", "saxihp{}_fpd_aclk"),
     "reset": "pl_resetn0",
     "interrupt": "pl_ps_irq0",
     "ram_style": "ultra",
-    "settings": {
-        "PSU__CRL_APB__PL0_REF_CTRL__FREQMHZ": "200",
-        "PSU__SAXIGP2__DATA_WIDTH": "128",
-        "PSU__MAXIGP0__DATA_WIDTH": "32",
+    "rate": "PSU__CRL_APB__PL0_REF_CTRL__FREQMHZ",
+    "settings": {"PSU__MAXIGP0__DATA_WIDTH": "32"},
+    "port_settings": lambda n: {
+        f"PSU__USE__S_AXI_GP{n + 2}": "1",
+        f"PSU__SAXIGP{n + 2}__DATA_WIDTH": "128",
     },
+    "segments": lambda n: [f"SAXIGP{n + 2}/HP{n}_DDR_{half}" for half in ("LOW", "HIGH")],
 }
 
 
@@ -57,6 +62,10 @@ class Vivado:
 
     def __getitem__(self, command):
         return [call[1:] for call in self.calls if call[0] == command]
+
+    def settings(self, cell):
+        (words,) = (call[1:-1] for call in self["set_property"] if call[-1] == cell)
+        return dict(zip(words[::2], words[1::2], strict=True))
 
 
 def lint(folder):
@@ -87,10 +96,28 @@ def test_a_plus_preset_keeps_its_isa_and_passes_lint(export, target):
     lint(folder)
 
 
-@pytest.mark.parametrize("suffix", ["", "-plus"])
-@pytest.mark.parametrize(("name", "board"), [("pynq-z2", PYNQ_Z2), ("kv260", KV260)])
-def test_a_script_wires_the_core_as_the_driver_expects(export, name, board, suffix):
-    folder = export(name + suffix)
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("lanes", "bus_bytes", "ports", "ratio"),
+    [(16, 4, 1, 1), (16, 16, 2, 2), (16, 8, 4, 1), (32, 4, 2, 2), (32, 4, 4, 1)],
+)
+def test_any_ports_and_clock_pass_lint(export, write_target, lanes, bus_bytes, ports, ratio):
+    fields = {"lanes": lanes, "bus_bytes": bus_bytes, "ports": ports, "array_clock_ratio": ratio}
+    lint(export(write_target(isa=2, **fields)))
+
+
+@pytest.mark.parametrize(
+    ("target", "board", "mhz", "ports"),
+    [
+        ("pynq-z2", PYNQ_Z2, "100", {"m_axi": 0}),
+        ("kv260", KV260, "200", {"m_axi": 0}),
+        ("pynq-z2-plus", PYNQ_Z2, "125", {"m0_axi": 0, "m1_axi": 2}),
+        ("kv260-plus", KV260, "250", {f"m{n}_axi": n for n in range(4)}),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_script_wires_the_core_as_the_driver_expects(export, target, board, mhz, ports):
+    folder, name = export(target), target.removesuffix("-plus")
     vivado = Vivado(folder / f"{name}.tcl")
     assert vivado.result.returncode == 0, vivado.result.stderr
     assert vivado["create_project"][0][-2:] == ["-part", board["part"]]
@@ -101,29 +128,48 @@ def test_a_script_wires_the_core_as_the_driver_expects(export, name, board, suff
 
     register_port, register_address = board["registers"]
     memory_port, memory = board["memory"]
-    assert vivado["connect_bd_intf_net"] == [
+    buses = [
         [f"ps/{register_port}", "register_bus/S00_AXI"],
         ["register_bus/M00_AXI", "core/s_axi"],
-        ["core/m_axi", "memory_bus/S00_AXI"],
-        ["memory_bus/M00_AXI", f"ps/{memory_port}"],
     ]
-    ranges = [(call[5], int(call[1], 0), int(call[3], 0)) for call in vivado["assign_bd_address"]]
-    assert ranges == [("ps/Data", register_address, 4096), *(("core/m_axi", *m) for m in memory)]
-
-    drivers = {sink: source for source, sink in vivado["connect_bd_net"]}
-    clock, *port_clocks = (f"ps/{pin}" for pin in board["clock"])
-    clocked = "core/aclk", "register_bus/aclk", "memory_bus/aclk", "reset/slowest_sync_clk"
-    assert drivers == dict.fromkeys([*clocked, *port_clocks], clock) | {
+    ranges = [("ps/Data", "core/s_axi/reg0", register_address, 4096)]
+    clock, register_clock, memory_clock = (f"ps/{pin}" for pin in board["clock"])
+    clocked = "core/aclk", "register_bus/aclk", "reset/slowest_sync_clk", register_clock
+    drivers = dict.fromkeys(clocked, clock) | {
         "reset/ext_reset_in": f"ps/{board['reset']}",
         "register_bus/aresetn": "reset/interconnect_aresetn",
-        "memory_bus/aresetn": "reset/interconnect_aresetn",
         "core/aresetn": "reset/peripheral_aresetn",
         f"ps/{board['interrupt']}": "core/irq",
     }
+    wanted = board["settings"] | {board["rate"]: mhz}
+    for master, n in ports.items():
+        bus = f"memory_bus{n}"
+        buses += [
+            [f"core/{master}", f"{bus}/S00_AXI"],
+            [f"{bus}/M00_AXI", f"ps/{memory_port.format(n)}"],
+        ]
+        for segment, place in zip(board["segments"](n), memory, strict=True):
+            ranges.append((f"core/{master}", f"ps/{segment}", *place))
+        drivers |= dict.fromkeys([f"{bus}/aclk", memory_clock.format(n)], clock)
+        drivers[f"{bus}/aresetn"] = "reset/interconnect_aresetn"
+        wanted |= board["port_settings"](n)
+    if target == "pynq-z2-plus":
+        drivers |= {
+            "array_clock/clk_in1": clock,
+            "array_clock/resetn": f"ps/{board['reset']}",
+            "core/array_clk": "array_clock/clk_out1",
+        }
 
-    (words,) = (call[1:-1] for call in vivado["set_property"] if call[-1] == "ps")
-    settings = dict(zip(words[::2], words[1::2], strict=True))
-    assert {key: settings[f"CONFIG.{key}"] for key in board["settings"]} == board["settings"]
+    assert vivado["connect_bd_intf_net"] == buses
+    mapped = vivado["assign_bd_address"]
+    assert [(call[5], call[6], int(call[1], 0), int(call[3], 0)) for call in mapped] == ranges
+    assert {sink: source for source, sink in vivado["connect_bd_net"]} == drivers
+    settings = vivado.settings("ps")
+    assert {key: settings[f"CONFIG.{key}"] for key in wanted} == wanted
+
+    wrapper = (folder / "rtl/ferrule_top.v").read_text()
+    interfaces = set(re.findall(r'X_INTERFACE_INFO = "\S+ (\w+) ', wrapper))
+    assert interfaces == set(re.findall(r"core/(\w+)", vivado.result.stdout))
 
     order = [call[0] for call in vivado.calls]
     steps = ["validate_bd_design", "make_wrapper", "launch_runs", "route_design", "write_bitstream"]
@@ -131,12 +177,9 @@ def test_a_script_wires_the_core_as_the_driver_expects(export, name, board, suff
     assert vivado["write_bitstream"] == [[str(folder / f"{name}.bit")]]
 
 
-def test_the_scripts_and_the_rtl_use_the_same_names_and_limits(export):
+def test_the_scripts_and_the_rtl_use_the_same_limits(export):
     folder = export("kv260")
     wrapper = (folder / "rtl/ferrule_top.v").read_text()
-    interfaces = set(re.findall(r'X_INTERFACE_INFO = "\S+ (\w+) ', wrapper))
-    assert interfaces == set(re.findall(r"core/(\w+)", (folder / "vivado/design.tcl").read_text()))
-
     rtl = "".join(path.read_text() for path in folder.rglob("*.sv"))
     limits = dict(re.findall(r"localparam int (BurstBeats|OpenBursts) = (\d+)", rtl))
     assert f"MAX_BURST_LENGTH {limits['BurstBeats']}," in wrapper
@@ -190,6 +233,21 @@ def test_timing_is_held_to_the_targets_clock(export):
     assert Vivado(script, "PERIOD", "5.0")["set_clock_uncertainty"] == []
     slower = Vivado(script, "PERIOD", "5.333")
     assert slower["set_clock_uncertainty"] == [["-setup", "0.333", "clk_pl_0"]]
+
+
+def test_the_arrays_clock_is_exactly_twice_the_one_that_vivado_makes(export):
+    script = export("pynq-z2-plus") / "pynq-z2.tcl"
+    slower = Vivado(
+        script, "CONFIG.FREQ_HZ", "120000000", "PERIOD", "8.333", "PERIOD,clk_out1_*", "4.167"
+    )
+    assert slower.settings("array_clock")["CONFIG.CLKOUT1_REQUESTED_OUT_FREQ"] == "240.0"
+    assert slower["set_clock_uncertainty"] == [
+        ["-setup", "0.333", "clk_fpga_0"],
+        ["-setup", "0.167", "clk_out1_*"],
+    ]
+    inexact = Vivado(script, "PERIOD", "8.0", "PERIOD,clk_out1_*", "4.02")
+    assert "1.990 times the core's" in inexact.result.stderr
+    assert not inexact["write_bitstream"]
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@
 if {[info tclversion] ne "8.5"} {source [file join [file dirname [info script]] tcl_8_5.tcl]}
 
 array set answers {PROGRESS 100% DIRECTORY runs PERIOD 1.0 SLACK,-setup 0.4 SLACK,-hold 0.05}
+array set answers {CONFIG.FREQ_HZ 125000000 PERIOD,clk_out1_* 0.5}
 array set answers {BOARD_PART xilinx.com:kv260_som:part0:1.4}
 array set answers [lrange $argv 1 end]
 
@@ -68,7 +69,7 @@ proc get_board_parts args {return $::answers(BOARD_PART)}
 proc get_timing_paths {check args} {return $check}
 
 proc get_property {name object} {
-  if {$name eq "SLACK"} {return $::answers($name,$object)}
+  if {[info exists ::answers($name,$object)]} {return $::answers($name,$object)}
   return $::answers($name)
 }
 

@@ -5,12 +5,14 @@
 #include <cstring>
 
 #include "base/arithmetic.h"
+#include "driver/driver.h"
 #include "hw/isa/codec.h"
 #include "hw/isa/registers.h"
-#include "hw/targets/target.h"
 #include "sim/functional/functional.h"
 #include "sim/rtl/platform.h"
+#include "tests/rtl/presets.h"
 #include "tests/sim/random_job.h"
+#include "tests/support/errors.h"
 
 namespace ferrule::testing {
 namespace {
@@ -20,7 +22,7 @@ using isa::Queue;
 using enum isa::Register;
 using std::chrono::microseconds;
 
-class Control : public ::testing::Test {
+class Control : public OnPreset {
  protected:
   std::uint32_t read(isa::Register id) {
     return platform->read_register(static_cast<std::uint32_t>(id));
@@ -69,26 +71,25 @@ class Control : public ::testing::Test {
     EXPECT_TRUE(holds_result_of(job, *aperture)) << "seed " << seed;
   }
 
-  const isa::Hardware hardware = find_target("pynq-z2").hardware.value();
   const std::unique_ptr<driver::Platform> platform =
       sim::make_rtl_platform(hardware, {.stall_rate = 0.3, .contents_seed = 1, .assertions = true});
 };
 
-TEST_F(Control, OnlyTheHostsRegistersCanBeWritten) {
+TEST_P(Control, OnlyTheHostsRegistersCanBeWritten) {
   for (const isa::RegisterInfo& info : isa::registers) {
     if (info.id == doorbell || info.id == reset_request) continue;
     const std::uint32_t before = read(info.id);
     write(info.id, ~before);
     EXPECT_EQ(read(info.id), info.writer == isa::Writer::host ? ~before : before) << info.name;
   }
-  for (const std::uint32_t unmapped : {0x38, 0x7c, 0x108, 0x81c, 0xffc}) {
+  for (const std::uint32_t unmapped : {0x3c, 0x7c, 0x108, 0x81c, 0xffc}) {
     platform->write_register(unmapped, 5);
     EXPECT_EQ(platform->read_register(unmapped), 0) << unmapped;
   }
   EXPECT_EQ(read(doorbell), 0);
 }
 
-TEST_F(Control, AJobKeepsTheRegistersThatItStartedWith) {
+TEST_P(Control, AJobKeepsTheRegistersThatItStartedWith) {
   const Job job = random_job(hardware, 1);
   const auto aperture = describe(job);
   write(doorbell, 1);
@@ -101,11 +102,11 @@ TEST_F(Control, AJobKeepsTheRegistersThatItStartedWith) {
   EXPECT_EQ(read(fault_code), 0);
 }
 
-TEST_F(Control, AResetAtAnyMomentLeavesNoTrace) {
+TEST_P(Control, AResetAtAnyMomentLeavesNoTrace) {
   for (std::uint32_t seed = 0; seed < 8; ++seed) {
     const auto aperture = describe(random_job(hardware, seed));
     write(doorbell, read(completed) + 1);
-    ASSERT_FALSE(platform->wait_for_interrupt(microseconds(80 + 13 * seed))) << "seed " << seed;
+    ASSERT_FALSE(platform->wait_for_interrupt(microseconds(60 + 9 * seed))) << "seed " << seed;
     write(reset_request, seed + 1);
     EXPECT_EQ(await_completion(), read(doorbell));
     EXPECT_EQ(read(reset_done), seed + 1);
@@ -114,7 +115,7 @@ TEST_F(Control, AResetAtAnyMomentLeavesNoTrace) {
   }
 }
 
-TEST_F(Control, CountsMoreTokensThanAProgramMayLeaveWaiting) {
+TEST_P(Control, CountsMoreTokensThanAProgramMayLeaveWaiting) {
   // The limit holds in program order, but the waiters fall behind the signals.
   const isa::Instruction signal{Opcode::load, 0, bit_of(Queue::compute),
                                 row(isa::Buffer::activations, 0, 0, 1)};
@@ -131,6 +132,25 @@ TEST_F(Control, CountsMoreTokensThanAProgramMayLeaveWaiting) {
   EXPECT_EQ(await_completion(), 1);
   EXPECT_EQ(read(fault_code), 0);
 }
+
+TEST_P(Control, ReportsTheArraysClock) {
+  const bool has_own = hardware.array_clock_ratio > 1;
+  platform->wait_for_interrupt(microseconds(10));
+  EXPECT_EQ(read(array_clock_good), has_own ? 1 : 0);
+
+  auto stopped = sim::make_rtl_platform(hardware, {.array_clock_stopped = true});
+  stopped->wait_for_interrupt(microseconds(10));
+  EXPECT_EQ(stopped->read_register(static_cast<std::uint32_t>(array_clock_good)), 0);
+  const auto device = driver::open(std::move(stopped));
+  const auto job = [&] { run(*device, random_job(hardware, 1)); };
+  if (has_own) {
+    EXPECT_THAT(job, Refuses("the array's clock isn't running"));
+  } else {
+    EXPECT_NO_THROW(job());
+  }
+}
+
+FERRULE_RUN_ON(Control, "pynq-z2", "pynq-z2-plus");
 
 }  // namespace
 }  // namespace ferrule::testing

@@ -8,9 +8,9 @@
 #include "hw/isa/fault.h"
 #include "hw/isa/registers.h"
 #include "hw/isa/table.h"
-#include "hw/targets/target.h"
 #include "sim/functional/functional.h"
 #include "sim/rtl/platform.h"
+#include "tests/rtl/presets.h"
 #include "tests/sim/random_job.h"
 #include "tests/support/errors.h"
 
@@ -54,7 +54,7 @@ class Meddler final : public driver::Platform {
   std::optional<microseconds> delay_;
 };
 
-class Recovery : public ::testing::Test {
+class Recovery : public OnPreset {
  protected:
   static std::int64_t place_for(std::uint32_t seed) { return 40 + 30 * std::int64_t{seed}; }
 
@@ -81,7 +81,6 @@ class Recovery : public ::testing::Test {
     EXPECT_TRUE(run(*device, job).memory == run(*model, job).memory) << "seed " << seed;
   }
 
-  const isa::Hardware hardware = find_target("pynq-z2").hardware.value();
   const std::unique_ptr<Accelerator> model = sim::make_functional_model(hardware);
   Meddler* const meddler =
       new Meddler(sim::make_rtl_platform(hardware, {.stall_rate = 0.3,
@@ -91,7 +90,7 @@ class Recovery : public ::testing::Test {
   const std::unique_ptr<Accelerator> device = driver::open(std::unique_ptr<Meddler>(meddler));
 };
 
-TEST_F(Recovery, FromAnIllegalOpcode) {
+TEST_P(Recovery, FromAnIllegalOpcode) {
   for (std::uint32_t seed = 0; seed < rounds; ++seed) {
     LoadedJob job(*device, random_job(hardware, seed));
     job.aperture->bytes()[job.program.address + place_for(seed) * isa::instruction_bytes] |=
@@ -101,7 +100,7 @@ TEST_F(Recovery, FromAnIllegalOpcode) {
   }
 }
 
-TEST_F(Recovery, FromAnAccessOutsideTheAperture) {
+TEST_P(Recovery, FromAnAccessOutsideTheAperture) {
   for (std::uint32_t seed = 0; seed < rounds; ++seed) {
     // It starts inside, where memory would take its first bursts.
     const Job job = with_transfer(seed, 0, faulty_address);
@@ -110,7 +109,7 @@ TEST_F(Recovery, FromAnAccessOutsideTheAperture) {
   }
 }
 
-TEST_F(Recovery, FromABusError) {
+TEST_P(Recovery, FromABusError) {
   for (std::uint32_t seed = 0; seed < rounds; ++seed) {
     Job job = with_transfer(seed, faulty_address - 300, 3000);
     job.memory.resize(faulty_address + 3000);
@@ -119,7 +118,7 @@ TEST_F(Recovery, FromABusError) {
   }
 }
 
-TEST_F(Recovery, FromATokenDeadlock) {
+TEST_P(Recovery, FromATokenDeadlock) {
   for (std::uint32_t seed = 0; seed < rounds; ++seed) {
     Job job = random_job(hardware, seed);
     for (std::int64_t i = place_for(seed); i < std::ssize(job.program); ++i) {
@@ -132,13 +131,15 @@ TEST_F(Recovery, FromATokenDeadlock) {
   }
 }
 
-TEST_F(Recovery, FromAResetInMidJob) {
+TEST_P(Recovery, FromAResetInMidJob) {
   for (std::uint32_t seed = 0; seed < rounds; ++seed) {
-    meddler->reset_during_next_wait(microseconds(80 + 29 * seed));
+    meddler->reset_during_next_wait(microseconds(60 + 19 * seed));
     EXPECT_THAT([&] { run(*device, random_job(hardware, seed)); }, Refuses("reset during the job"));
     expect_next_job_right(seed);
   }
 }
+
+FERRULE_RUN_ON(Recovery, "pynq-z2", "pynq-z2-plus");
 
 }  // namespace
 }  // namespace ferrule::testing

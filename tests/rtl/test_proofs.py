@@ -47,14 +47,37 @@ def test_a_fifo_keeps_its_items_in_order(prove, depth):
     assert PROVEN in prove("fifo", Depth=depth)
 
 
-@pytest.mark.parametrize("capacity", [255, 543])  # Dispatch's and the engine's.
+@pytest.mark.parametrize("capacity", [255, 543, 639])  # Dispatch's, and each generation's engine's.
 def test_tokens_are_counted_exactly(prove, capacity):
     assert PROVEN in prove("tokens", Capacity=capacity)
 
 
-@pytest.mark.parametrize("target", ["pynq-z2", "kv260"])
+@pytest.mark.parametrize("target", ["pynq-z2", "kv260", "pynq-z2-plus", "kv260-plus"])
 def test_bursts_cover_a_row_within_the_bus_limits(prove, target):
     assert PROVEN in prove("bursts", target)
+
+
+def test_a_stage_passes_each_item_once(prove):
+    assert PROVEN in prove("stage")
+
+
+@pytest.mark.parametrize("target", ["pynq-z2-plus", "kv260-plus"])
+def test_a_pair_never_needs_two_vectors_of_one_bank(prove, target):
+    assert PROVEN in prove("split", target)
+
+
+@pytest.mark.parametrize(
+    ("module", "bug"),
+    [
+        ("stage", ("if (in_valid_i && in_ready_o) out", "if (in_valid_i) out")),
+        ("split", ("j = TapsPerGroup; j < Inputs;", "j = TapsPerGroup; j < Inputs - 1;")),
+        ("split", ("out_run_o.ends_output = 1'b0;", "")),
+        ("bursts", ("Ports > 1 || ", "")),
+    ],
+    ids=["overwrites its item", "misses a tap", "ends twice", "leaves its span"],
+)
+def test_a_proof_finds_a_planted_bug_in_the_second_generation(prove, module, bug):
+    assert REFUTED in prove(module, "pynq-z2-plus", bug=bug)
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,18 @@ def test_cells_count_as_what_they_occupy():
     assert xilinx.measure(cells, TIMING) == parts.Usage(54, 7, 4, 3.5, 5, 4.763)
 
 
+def test_a_doubled_clock_has_a_path_and_a_limit_of_its_own():
+    usage = xilinx.measure({}, TIMING.replace("4763", "3900"), TIMING.replace("4763", "2100"))
+    assert parts.excesses(usage, parts.PARTS["pynq-z2-plus"].limits) == [
+        "fast_path_ns is 2.1, past its limit of 2"
+    ]
+
+
+def test_levels_of_logic_leave_out_the_paths_ends():
+    steps = ["FDRE.D", "LUT6.I5->O", "CARRY4.S->CO", "RAMB36E1.CLKARDCLK->DOADO", "BUFG.I->O"]
+    assert xilinx.levels_of_logic("".join(f"  900 cell ({step})\n" for step in steps)) == 2
+
+
 def test_nothing_goes_uncounted_or_quietly_untimed():
     with pytest.raises(ToolError, match="LDCE"):
         xilinx.measure({"LDCE": 1}, TIMING)
@@ -57,9 +69,18 @@ def test_a_target_without_an_accelerator_is_refused(pytestconfig, build_dir):
 
 @pytest.mark.slow
 def test_two_lanes_share_one_row_of_multipliers(pytestconfig, build_dir):
-    run = run_synth(pytestconfig.rootpath, build_dir, "pynq-z2", "--top", "ferrule_dot_pair")
+    run = run_synth(pytestconfig.rootpath, build_dir, "pynq-z2", "--top", "ferrule_dot_tree")
     assert run.returncode == 0, run.stderr
     assert json.loads(run.stdout.splitlines()[-1])["dsp"] == 16
+
+
+@pytest.mark.slow
+def test_the_doubled_array_takes_128_dsps_and_meets_its_clock(pytestconfig, build_dir):
+    run = run_synth(pytestconfig.rootpath, build_dir, "pynq-z2-plus", "--top", "ferrule_pair_array")
+    assert run.returncode == 0, run.stderr
+    usage = json.loads(run.stdout.splitlines()[-1])
+    assert usage["dsp"] == 128
+    assert 1 < usage["fast_path_ns"] <= 2
 
 
 @pytest.mark.slow

@@ -44,7 +44,7 @@ SYSTEM_FUNCTIONS = {"$bits", "$clog2"}
 
 # A DSP48E1 multiplies 25 bits by 18, and Vivado spends more of them on wider operands.
 DSP_BITS = [18, 25]
-# The requantizer's int32 sum takes two.
+# The first presets' requantizer leaves it to synthesis to share an int32 sum between two.
 WIDER_PRODUCTS = {("ferrule_rescale", (17, 32))}
 
 
@@ -140,18 +140,30 @@ def test_the_exported_rtl_keeps_to_the_subset(ferrule, tmp_path, target):
     sources = [folder / name for name in (folder / "files.f").read_text().split()]
     design = Design(sources, "ferrule_top", tmp_path)
     is_plus = target.endswith("plus")
-    left_out = {"ferrule_table_buffer"} if is_plus else {"ferrule_curve", "ferrule_curve_buffer"}
+    first_only = {"dot_tree", "reduce", "table_buffer", "vector_unit"}
+    plus_only = {"curve", "curve_buffer", "dot_cascade", "pair_array", "pair_reduce", "pairs"}
+    plus_only |= {"split", "write_dealer"}
+    unused = first_only if is_plus else plus_only
+    unused |= set() if target == "pynq-z2-plus" else {"array_clock"}
+    left_out = {f"ferrule_{name}" for name in unused}
     modules = {module for module, _ in design.nodes} - {None}
     assert modules == {path.stem for path in sources} - left_out
     assert design.faults() == set()
-    first = {("ferrule_requantize", (9, 17)), ("ferrule_vector_unit", (9, 9))}
+    first = WIDER_PRODUCTS | {
+        ("ferrule_dot_tree", (9, 25)),
+        ("ferrule_requantize", (9, 17)),
+        ("ferrule_vector_unit", (9, 9)),
+    }
     plus = {
         ("ferrule_curve", (11, 17)),
+        ("ferrule_dot_cascade", (2, 2)),
+        ("ferrule_dot_cascade", (9, 25)),
+        ("ferrule_pair_reduce", (9, 17)),
         ("ferrule_requantize", (17, 23)),
-        ("ferrule_vector_unit", (9, 17)),
+        ("ferrule_rescale", (15, 17)),
+        ("ferrule_rescale", (17, 18)),
     }
-    shared = WIDER_PRODUCTS | {("ferrule_dot_pair", (9, 25))}
-    assert design.products() == shared | (plus if is_plus else first)
+    assert design.products() == (plus if is_plus else first)
 
     styles = {node["value"] for _, node in design.nodes if node.get("name") == "ram_style"}
     assert len(styles) == (3 if target.startswith("kv260") else 2), (

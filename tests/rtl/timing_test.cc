@@ -1,10 +1,9 @@
-// The latencies and rates that docs/hardware.md states and the compiler's cycle model relies on.
+// The first presets' latencies and rates, which docs/hardware.md states and the compiler's cycle
+// model relies on.
 #include <gtest/gtest.h>
 
 #include "hw/isa/table.h"
-#include "hw/targets/target.h"
-#include "sim/rtl/rtl.h"
-#include "tests/sim/job.h"
+#include "tests/rtl/stopwatch.h"
 
 namespace ferrule::testing {
 namespace {
@@ -13,49 +12,16 @@ using isa::Buffer;
 using isa::Opcode;
 using std::int64_t;
 
-class Timing : public ::testing::Test {
- protected:
-  int64_t cycles(Job job) {
-    job.memory.resize(1 << 16);
-    return run(*device, job).counters.value().cycles;
-  }
+class Timing : public Stopwatch {};
 
-  /// The cycles that each further unit adds to the job that `make` makes of so many units.
-  template <typename Make>
-  double cycles_each(Make make) {
-    return static_cast<double>(cycles(make(360)) - cycles(make(200))) / 160;
-  }
-
-  /// From an instruction's start to that of one that waits for it, with fetch running alongside.
-  double chained_cycles(Opcode opcode, const decltype(isa::Instruction::operands)& operands) {
-    return cycles_each([&](int64_t count) {
-      Job job;
-      for (int64_t i = 0; i < count; ++i) job.then(opcode, operands);
-      return job;
-    });
-  }
-
-  /// The cycles for each output of `op`.
-  double output_cycles(isa::Compute op, Opcode opcode = Opcode::sum) {
-    return cycles_each([&](int64_t count) {
-      op.cols.count = count;
-      return Job{.program = {{.opcode = opcode, .operands = op}}};
-    });
-  }
-
-  const isa::Hardware hardware = find_target("pynq-z2").hardware.value();
-  const int latency = sim::RtlOptions{}.memory_latency_cycles;
-  const std::unique_ptr<Accelerator> device = sim::make_rtl_model(hardware, {.assertions = true});
-};
-
-TEST_F(Timing, AJobHasAFixedOverhead) {
+TEST_P(Timing, AJobHasAFixedOverhead) {
   EXPECT_EQ(cycles({}), 3);
   const isa::Compute two_slots{.output = {1}};
   EXPECT_EQ(cycles({.program = {{.opcode = Opcode::sum, .operands = two_slots}}}),
             latency + 32 + 2);
 }
 
-TEST_F(Timing, AWaiterStartsAFixedTimeAfterTheWork) {
+TEST_P(Timing, AWaiterStartsAFixedTimeAfterTheWork) {
   EXPECT_EQ(chained_cycles(Opcode::sum, isa::Compute{.depth = 20, .output = {100}}), 21 + 13);
 
   const isa::Transfer beats = row(Buffer::activations, 0, 0, 64 * hardware.bus_bytes);
@@ -64,12 +30,12 @@ TEST_F(Timing, AWaiterStartsAFixedTimeAfterTheWork) {
   EXPECT_EQ(chained_cycles(Opcode::store, beats), 64 + latency + 8);
 }
 
-TEST_F(Timing, AnOutputCanEndInEveryCycle) {
+TEST_P(Timing, AnOutputCanEndInEveryCycle) {
   EXPECT_EQ(output_cycles({.input = {.col_step = 1}, .output = {1000, 0, 0, 1}}), 1);
   EXPECT_EQ(output_cycles({.input = {.col_step = 1}, .resume = true, .finish = false}), 1);
 }
 
-TEST_F(Timing, AResidualCostsACycleOnlyIfEveryInputIsInItsBank) {
+TEST_P(Timing, AResidualCostsACycleOnlyIfEveryInputIsInItsBank) {
   isa::Compute op{.input = {.col_step = 8},
                   .add_residual = true,
                   .residual = {4000, 0, 0, 8},
@@ -87,7 +53,7 @@ TEST_F(Timing, AResidualCostsACycleOnlyIfEveryInputIsInItsBank) {
   EXPECT_EQ(output_cycles(op, Opcode::multiply), 2);
 }
 
-TEST_F(Timing, DepthwiseTakesAGroupACycleIfItsTapsAreInDifferentBanks) {
+TEST_P(Timing, DepthwiseTakesAGroupACycleIfItsTapsAreInDifferentBanks) {
   isa::Compute op{.rows = {.taps = 3}, .output = {1000, 0, 0, 1}, .use_table = true};
   for (const int64_t step : {1, 2, 3, 4, 5, 6, 7, 8, 0xffff}) {
     for (const int64_t taps : {1, 3, 5, 7}) {
@@ -99,7 +65,7 @@ TEST_F(Timing, DepthwiseTakesAGroupACycleIfItsTapsAreInDifferentBanks) {
   }
 }
 
-TEST_F(Timing, SkippedTapsCostNothingUntilTheyOutnumberTheSlots) {
+TEST_P(Timing, SkippedTapsCostNothingUntilTheyOutnumberTheSlots) {
   isa::Compute op{.rows = {.taps = 4, .dilation = 1, .padding = 1, .extent = 2},
                   .output = {1000, 0, 0, 1}};
   for (const auto& [depth, expected] : {std::pair{1, 4}, {2, 4}, {3, 6}}) {
@@ -108,7 +74,7 @@ TEST_F(Timing, SkippedTapsCostNothingUntilTheyOutnumberTheSlots) {
   }
 }
 
-TEST_F(Timing, ItemsMoveAtABeatOrAVectorACycleAtAnyAlignment) {
+TEST_P(Timing, ItemsMoveAtABeatOrAVectorACycleAtAnyAlignment) {
   for (const Opcode opcode : {Opcode::load, Opcode::store}) {
     for (const int64_t item_bytes : {1, 3, 8, 12, 16, 17, 24, 33}) {
       for (const int64_t offset : {0, 1, 7}) {
@@ -125,7 +91,7 @@ TEST_F(Timing, ItemsMoveAtABeatOrAVectorACycleAtAnyAlignment) {
   }
 }
 
-TEST_F(Timing, RowsFollowEachOtherWithoutAGap) {
+TEST_P(Timing, RowsFollowEachOtherWithoutAGap) {
   for (const Opcode opcode : {Opcode::load, Opcode::store}) {
     const auto row_cycles = [&](int64_t offset, int64_t size) {
       return cycles_each([&](int64_t rows) {
@@ -140,6 +106,8 @@ TEST_F(Timing, RowsFollowEachOtherWithoutAGap) {
     EXPECT_LE(row_cycles(0, 1), (latency + 3) / 8.0) << "eight bursts are open at once";
   }
 }
+
+INSTANTIATE_TEST_SUITE_P(Rtl, Timing, ::testing::Values("pynq-z2"), case_name);
 
 }  // namespace
 }  // namespace ferrule::testing

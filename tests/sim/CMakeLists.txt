@@ -7,7 +7,7 @@ ferrule_test(sim
   SOURCES axi_memory_test.cc compute_test.cc cycles_test.cc devices.cc driver_test.cc fault_test.cc
     options_test.cc random_test.cc target_test.cc transfer_test.cc
   LIBRARIES ferrule_functional ferrule_rtl_sim ferrule_sim_testing ferrule_targets)
-add_dependencies(sim_test rtl_model_pynq-z2)
+add_dependencies(sim_test rtl_models)
 
 ferrule_test(sim_allocation
   SOURCES allocation_test.cc

@@ -2,6 +2,9 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
+#include <array>
+#include <iterator>
 #include <vector>
 
 #include "base/file.h"
@@ -21,9 +24,10 @@ AddressChannel burst(std::uint64_t offset, int beats) {
 
 /// A master that makes its offers as soon as it can, and notes the cycle of each handshake.
 struct Bench {
-  explicit Bench(const sim::RtlOptions& options = {}) : memory(8, options) {
+  explicit Bench(const sim::RtlOptions& options = {})
+      : memory({.lanes = 16, .bus_bytes = 8}, options) {
     memory.set_aperture(base, aperture);
-    while (!memory.pins().arready) memory.tick({});
+    while (!memory.pins(0).arready) memory.tick(std::array<sim::MasterPins, 1>{});
   }
 
   void run(int cycles) {
@@ -33,13 +37,13 @@ struct Bench {
                                    .w = offer(beats, w),
                                    .rready = 1,
                                    .bready = 1};
-      const sim::MemoryPins& pins = memory.pins();
+      const sim::MemoryPins& pins = memory.pins(0);
       if (master.ar.valid && pins.arready) ar.push_back(cycle);
       if (master.aw.valid && pins.awready) aw.push_back(cycle);
       if (master.w.valid && pins.wready) w.push_back(cycle);
       if (pins.rvalid) r.push_back(cycle);
       if (pins.bvalid) b.push_back(cycle);
-      memory.tick(master);
+      memory.tick({&master, 1});
     }
   }
 
@@ -95,6 +99,59 @@ TEST(AxiMemory, StallsForTheShareOfCyclesAsked) {
   bench.reads.assign(1000, burst(0, 16));
   bench.run(16000);
   EXPECT_NEAR(static_cast<double>(bench.r.size()) / 16000, 0.75, 0.04);
+}
+
+/// The cycles of each port's read beats and write beats, when the core asks for all that it can.
+std::vector<Cycles> busy_ports(const isa::Hardware& hardware, const sim::RtlOptions& options,
+                               bool writes) {
+  Bytes aperture(8192);
+  sim::AxiMemory memory(hardware, options);
+  memory.set_aperture(base, aperture);
+  const auto size = static_cast<std::uint8_t>(hardware.bus_bytes == 8 ? 3 : 4);
+  std::vector<sim::MasterPins> masters(hardware.ports, {.ar = {base, 15, size, 1, 1},
+                                                        .aw = {base, 15, size, 1, writes},
+                                                        .w = {.valid = writes},
+                                                        .rready = 1,
+                                                        .bready = 1});
+  std::vector<Cycles> beats(2 * masters.size());
+  for (int cycle = 0; cycle < 20'000; ++cycle) {
+    for (std::size_t port = 0; port < masters.size(); ++port) {
+      Cycles& written = beats[2 * port + 1];
+      masters[port].w.last = written.size() % 16 == 15;
+      if (memory.pins(port).rvalid) beats[2 * port].push_back(cycle);
+      if (memory.pins(port).wready && writes) written.push_back(cycle);
+    }
+    memory.tick(masters);
+  }
+  return beats;
+}
+
+TEST(AxiMemory, ThePlusPresetsPortsShareABandwidthBothWays) {
+  struct Case {
+    isa::Hardware hardware;
+    int latency;
+    double bytes_per_cycle;
+  };
+  for (const auto& [hardware, latency, limit] : {Case{{.bus_bytes = 8, .ports = 2}, 48, 12.8},
+                                                 Case{{.bus_bytes = 16, .ports = 4}, 64, 57.6}}) {
+    for (const bool writes : {false, true}) {
+      const std::vector<Cycles> beats = busy_ports(hardware, {}, writes);
+      std::int64_t total = 0;
+      for (const Cycles& cycles : beats) total += std::ssize(cycles) * hardware.bus_bytes;
+      EXPECT_NEAR(static_cast<double>(total) / 20'000, limit, 0.005 * limit);
+      if (!writes) EXPECT_EQ(beats[0].front(), 1 + latency);
+    }
+  }
+}
+
+TEST(AxiMemory, EachPortStallsByItself) {
+  const std::vector<Cycles> beats = busy_ports(
+      {.bus_bytes = 8, .ports = 4}, {.memory_bytes_per_cycle = 1000, .stall_rate = 0.5}, false);
+  for (const std::size_t other : {2, 4, 6}) {
+    Cycles both;
+    std::ranges::set_intersection(beats[0], beats[other], std::back_inserter(both));
+    EXPECT_NEAR(static_cast<double>(both.size()) / 20'000, 0.25, 0.04);
+  }
 }
 
 TEST(AxiMemory, RefusesBurstsThatBreakARule) {

@@ -359,5 +359,44 @@ TEST_P(EveryDevice, SumsAWindowOfManyTaps) {
   EXPECT_EQ(layer.accumulators(0, 1), Sums{3 * 255 * 9});
 }
 
+/// Two lanes share each multiplier, so one lane's extremes must not reach the other's sum.
+TEST_P(EveryDevice, KeepsNeighbouringLanesApartAtTheirExtremes) {
+  const std::vector<std::int8_t> extremes = {-128, -127, -1, 0, 1, 127};
+  const int64_t count = std::ssize(extremes), pixels = 2 * count;
+  Values inputs(pixels * lanes), weights(count * count * lanes * lanes);
+  for (int64_t i = 0; i < std::ssize(inputs); ++i) {
+    // Some pixels hold one value throughout, and the others change it halfway through a cascade.
+    const int64_t pixel = i / lanes;
+    inputs[i] = extremes[(pixel + (pixel < count ? 0 : i % lanes / 2)) % count];
+  }
+  for (int64_t i = 0; i < std::ssize(weights); ++i) {
+    const int64_t block = i / lanes / lanes;
+    weights[i] = extremes[i / lanes % 2 == 0 ? block % count : block / count];
+  }
+  for (const int zero_point : {-128, 127}) {
+    for (int64_t block = 0; block < count * count; block += count) {
+      Layer layer(*device);
+      layer.load_channels(0, {{}});
+      layer.load_tiles(1, weights);
+      layer.load_inputs(0, inputs);
+      layer.compute(Opcode::gemm, {.blocks = 3,
+                                   .cols = {.count = pixels},
+                                   .input = {.col_step = 1},
+                                   .input_zero_point = zero_point,
+                                   .weights = {1 + block + block / count % 2, 2},
+                                   .finish = false});
+      Sums expected(3 * pixels * lanes);
+      for (int64_t i = 0; i < std::ssize(expected); ++i) {
+        const int64_t tile = block + block / count % 2 + i / lanes / pixels * 2;
+        for (int64_t k = 0; k < lanes; ++k) {
+          expected[i] += weights[(tile * lanes + i % lanes) * lanes + k] *
+                         (inputs[i / lanes % pixels * lanes + k] - zero_point);
+        }
+      }
+      EXPECT_EQ(layer.accumulators(0, std::ssize(expected)), expected);
+    }
+  }
+}
+
 }  // namespace
 }  // namespace ferrule::testing

@@ -50,7 +50,9 @@ std::vector<DeviceCase> slow_rtl_models() {
           {"small", preset("small"), {}, 100},
           {"kv260", preset("kv260"), {}, 60},
           {"pynq_z2_plus", preset("pynq-z2-plus"), {}, 300},
-          {"kv260_plus", preset("kv260-plus"), {}, 60}};
+          {"kv260_plus", preset("kv260-plus"), {}, 60},
+          {"one_narrow_port", {16, 4, 2048, 64, 64, 2}, {}, 40},
+          {"lines_of_two_beats", {16, 16, 2048, 64, 64, 2, 2}, {}, 40}};
 }
 
 using ::testing::PrintToStringParamName;

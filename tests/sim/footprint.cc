@@ -52,6 +52,7 @@ void for_each_byte(const isa::Transfer& t, std::int64_t lanes, Visit visit) {
       std::int64_t vector = t.chip.address + plane * t.chip.plane_step + row * t.chip.row_step;
       for (std::int64_t i = 0; i < t.row_bytes; ++i) {
         if (i > 0 && i % t.item_bytes % lanes == 0) vector += t.chip.vector_step;
+        if (i > 0 && i % t.item_bytes == 0) vector += t.chip.item_gap;
         visit(first + i, vector);
       }
     }

@@ -48,7 +48,7 @@ TEST(Rtl, ReportsAFailedAssertionOfTheCoreThatChecksThem) {
   sim::Core checked(preset("pynq-z2"), {.assertions = true}), unchecked(preset("pynq-z2"), {});
   checked.tick({.reset = 1});
   unchecked.tick({.reset = 1});
-  const sim::CoreInputs unrequested_beat{.memory = {.rvalid = 1}};
+  const sim::CoreInputs unrequested_beat{.memory = {{.rvalid = 1}}};
   EXPECT_THAT([&] { checked.tick(unrequested_beat); }, Refuses("Assertion failed", ".sv:"));
   EXPECT_NO_THROW(unchecked.tick(unrequested_beat));
 }

@@ -199,8 +199,23 @@ class Generator : Chooser {
     std::vector<Loop> loops = {{t.rows, &t.chip.row_step}, {t.planes, &t.chip.plane_step}};
     const bool dense = vectors <= region.length && chance(0.6);
     if (!dense) loops.push_back({vectors, &t.chip.vector_step});
-    t.chip.address = lay_out(region, loops, dense ? vectors : 1, chance(0.9), max_chip);
+    int64_t run = dense ? vectors : 1;
+    if (dense && hardware_.isa >= 2 && chance(0.4)) {
+      const int64_t gaps = (t.row_bytes - 1) / t.item_bytes;
+      t.chip.item_gap = between(0, gaps == 0 ? max_chip : (region.length - vectors) / gaps);
+      run += gaps * t.chip.item_gap;
+    }
+    t.chip.address = lay_out(region, loops, run, chance(0.9), max_chip);
     return t;
+  }
+
+  /// Hardware with lines of two vectors has a path of its own for weights that fill them.
+  void align_to_lines(isa::Transfer& transfer) const {
+    const int64_t line = hardware_.line_bytes();
+    if (transfer.item_bytes != lanes_ || transfer.row_bytes < line) return;
+    for (int64_t* bytes :
+         {&transfer.row_bytes, &transfer.memory.address, &transfer.memory.row_step})
+      *bytes -= *bytes % line;
   }
 
   void add_transfer() {
@@ -223,6 +238,7 @@ class Generator : Chooser {
     if (!is_load && chance(0.5)) return store(transfer);
     const int64_t size = is_load && chance(0.7) ? data_bytes : shared_bytes;
     while (!place_in_memory(transfer, size)) transfer = random_transfer(buffer, region);
+    if (hardware_.ports > 1 && chance(0.3)) align_to_lines(transfer);
     add(is_load ? Opcode::load : Opcode::store, transfer);
   }
 

@@ -4,6 +4,7 @@
 
 #include "tests/sim/devices.h"
 #include "tests/sim/job.h"
+#include "tests/support/errors.h"
 
 namespace ferrule::testing {
 namespace {
@@ -57,6 +58,38 @@ TEST_P(EveryDevice, TransposesWithStepsOnBothSides) {
                                        .chip = {.plane_step = 1, .row_step = 2, .vector_step = 6}});
   job.then(Opcode::store, row(activations, result, 0, 12, 1));
   EXPECT_EQ(run(*device, job).at(result, 12), (Values{0, 12, 4, 16, 8, 20, 1, 13, 5, 17, 9, 21}));
+}
+
+TEST_P(EveryDevice, LeavesAGapAfterEachItemFromVersion2) {
+  Job job{{1, 2, 3, 9, 9, 9, 9, 9, 9, 9, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0}};
+  isa::Transfer spread = row(activations, 0, 0, 3, 1);
+  spread.chip.item_gap = 2;
+  job.then(Opcode::load, row(activations, 3, 0, 7, 1));
+  job.then(Opcode::load, spread);
+  job.then(Opcode::store, row(activations, 10, 0, 7, 1));
+  spread.memory.address = 17;
+  job.then(Opcode::store, spread);
+  if (hardware.isa == 1) {
+    EXPECT_THAT([&] { run(*device, job); }, Refuses("instruction 1", "illegal"));
+  } else {
+    EXPECT_EQ(run(*device, job).at(10, 10), (Values{1, 9, 9, 2, 9, 9, 3, 1, 2, 3}));
+  }
+}
+
+TEST_P(EveryDevice, LandsStoresToOnePlaceInOrder) {
+  const std::int64_t size = 700, stores = 24;
+  Job job{random_values(stores * lanes + size, 3)};
+  const std::int64_t result = job.place(Values(size + stores));
+  Values expected(size + stores);
+  job.then(Opcode::load, row(activations, 0, 0, result));
+  for (std::int64_t i = 0; i < stores; ++i) {
+    // No token orders them, and each is shorter than the last, so it could finish first.
+    const isa::Transfer store = row(activations, result + i, i, size - 29 * i);
+    if (i == 0) job.then(Opcode::store, store);
+    if (i > 0) job.program.push_back({.opcode = Opcode::store, .operands = store});
+    std::copy_n(job.memory.begin() + i * lanes, store.row_bytes, expected.begin() + i);
+  }
+  EXPECT_EQ(run(*device, job).at(result, size + stores), expected);
 }
 
 TEST_P(EveryDevice, WrapsAddressesOnChip) {

@@ -50,7 +50,8 @@ std::string roofline_section(const Bundle& bundle, const PageContents& contents)
     if (!layer.on_accelerator) continue;
     const std::int64_t cycles = cycles_of(i);
     const std::int64_t array = layer.macs / hardware.macs_per_cycle();
-    const std::int64_t bus = std::max(layer.read_bytes, layer.written_bytes) / hardware.bus_bytes;
+    const std::int64_t bus =
+        std::max(layer.read_bytes, layer.written_bytes) / hardware.line_bytes();
     const std::int64_t bound = std::max(array, bus);
     table.rows.push_back({layer.shown_name(), with_commas(cycles), with_commas(bound),
                           percent(utilisation(bundle, layer.macs, cycles))});

@@ -25,7 +25,7 @@ module ferrule_harness
   logic s_axi_awvalid_i, s_axi_wvalid_i, s_axi_bready_i, s_axi_arvalid_i, s_axi_rready_i;
   logic s_axi_awready_o, s_axi_wready_o, s_axi_bvalid_o, s_axi_arready_o, s_axi_rvalid_o;
 
-  ferrule_core u_core (.*);
+  ferrule_core u_core (.array_clk_i(1'b0), .*);
 
   // Lint checks these widths.
   logic [8*BusBytes+75:0] inputs_q;

@@ -33,7 +33,7 @@ class ScheduledWork {
     std::vector<std::int64_t> cycles(network_.tasks.size());
     std::int64_t now = 0;
     for (std::size_t i = 0; const std::int64_t end : play(work_, waits_for_, hardware_)) {
-      cycles[task_of_work_[i++]] += std::max<std::int64_t>(end - now, 0);
+      cycles[tile_of_work_[i++]->task] += std::max<std::int64_t>(end - now, 0);
       now = std::max(now, end);
     }
     return cycles;
@@ -45,7 +45,7 @@ class ScheduledWork {
   void begin(const Tile& tile, const Work& work) {
     work_.push_back(work);
     waits_for_.emplace_back();
-    task_of_work_.push_back(tile.task);
+    tile_of_work_.push_back(&tile);
   }
 
   void add(const Tile& tile, const Move& move) {
@@ -57,12 +57,21 @@ class ScheduledWork {
       use(Space::memory, {first, transfer.memory_end() - first}, loads ? Use::read : Use::write,
           /*in_image=*/true);
     }
-    const auto& [address, plane_step, row_step, vector_step] = transfer.chip;
-    const std::int64_t last = (transfer.planes - 1) * plane_step + (transfer.rows - 1) * row_step +
-                              (vectors_per_row(transfer, hardware_.lanes) - 1) * vector_step;
-    use(static_cast<Space>(transfer.buffer), {address, last + 1}, loads ? Use::write : Use::read,
-        move.cargo == Cargo::residual && replaces_residual(tile) &&
-            is_resident(network_.tasks[tile.task].output));
+    const Task& task = network_.tasks[tile.task];
+    if (move.cargo == Cargo::input) {
+      use(task.input, tile.input_patch, tile.input.at, Use::write);
+    } else if (move.cargo == Cargo::residual) {
+      use(holder_of_residual(tile), tile.patch, tile.residual->at, Use::write);
+    } else if (transfer.buffer == isa::Buffer::activations) {
+      use(task.output, tile.patch, tile.output->at, Use::read);
+    } else {
+      const isa::Transfer::Chip& chip = transfer.chip;
+      const std::int64_t last = (transfer.planes - 1) * chip.plane_step +
+                                (transfer.rows - 1) * chip.row_step +
+                                (vectors_per_row(transfer, hardware_.lanes) - 1) * chip.vector_step;
+      use(static_cast<Space>(transfer.buffer), {chip.address, last + 1},
+          loads ? Use::write : Use::read);
+    }
   }
 
   void add_compute(const Tile& tile, bool after_load) {
@@ -80,10 +89,7 @@ class ScheduledWork {
       use(Space::tables, {tile.table->at * vectors, vectors}, Use::read);
     }
     use(task.input, tile.input_patch, tile.input.at, Use::read);
-    if (tile.residual) {
-      const View& holder = replaces_residual(tile) ? task.output : *task.residual;
-      use(holder, tile.patch, tile.residual->at, Use::read);
-    }
+    if (tile.residual) use(holder_of_residual(tile), tile.patch, tile.residual->at, Use::read);
     if (tile.sums) {
       constexpr std::int64_t vectors = isa::vectors_per_accumulator;
       const Segment sums{tile.sums->at * vectors, tile.patch.vectors() * vectors};
@@ -93,18 +99,33 @@ class ScheduledWork {
     if (tile.output) use(task.output, tile.patch, tile.output->at, Use::write);
   }
 
-  static bool replaces_residual(const Tile& tile) {
-    return tile.residual->moves && tile.output && tile.output->at == tile.residual->at;
+  /// The view whose place the residual has.
+  const View& holder_of_residual(const Tile& tile) const {
+    const Task& task = network_.tasks[tile.task];
+    const bool is_replaced =
+        tile.residual->moves && tile.output && tile.output->at == tile.residual->at;
+    return is_replaced ? task.output : *task.residual;
   }
-
-  bool is_resident(const View& view) const { return schedule_.storage.homes[view.image].on_chip; }
 
   void use(const View& view, const Patch& patch, const isa::Walk& walk, Use how) {
     if (patch.pixels() == 0) return;
-    const std::int64_t last =
-        walk.at(patch.blocks.size - 1, patch.rows.count - 1, patch.cols.count - 1);
-    use(Space::activations, {walk.address, last + view.vectors_per_block() - walk.address}, how,
-        is_resident(view));
+    // A line buffer's rows have those of others between them.
+    const bool is_chained = schedule_.chain_of(tile_of_work_.back()->task) != nullptr;
+    const std::int64_t pieces = is_chained && walk.row_step != 0 ? patch.rows.count : 1;
+    const std::int64_t size =
+        walk.at(patch.blocks.size - 1, patch.rows.count - pieces, patch.cols.count - 1) +
+        view.vectors_per_block() - walk.address;
+    const bool in_image =
+        how == Use::write && (is_chained || schedule_.storage.homes[view.image].on_chip);
+    for (std::int64_t row = 0; row < pieces; ++row) {
+      use(Space::activations, {walk.at(0, row, 0), size}, how, in_image);
+    }
+  }
+
+  /// Whether the two write to one image's home, or to the same rows of a line buffer.
+  bool share_home(const Tile& a, const Tile& b) const {
+    return a.task == b.task &&
+           (!schedule_.chain_of(a.task) || (a.patch.rows == b.patch.rows && a.part == b.part));
   }
 
   /// The latest work reads or writes `segment`. In an image's home, the patches of one task may
@@ -122,7 +143,7 @@ class ScheduledWork {
     for (const isa::Queue source : isa::queues) {
       const std::int64_t earlier = needs[source];
       if (earlier == Frontier::nothing) continue;
-      if (in_image && task_of_work_[earlier] == task_of_work_.back()) continue;
+      if (in_image && share_home(*tile_of_work_[earlier], *tile_of_work_.back())) continue;
       waits_for_.back().include(source, earlier);
     }
   }
@@ -134,7 +155,7 @@ class ScheduledWork {
 
   std::vector<Work> work_;
   std::vector<Frontier> waits_for_;
-  std::vector<std::size_t> task_of_work_;
+  std::vector<const Tile*> tile_of_work_;
 };
 
 std::vector<std::int64_t> completions(std::span<const isa::Instruction> program,

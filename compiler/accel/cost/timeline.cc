@@ -2,79 +2,29 @@
 
 #include <algorithm>
 #include <array>
-#include <deque>
 #include <limits>
 #include <utility>
 
 #include "base/error.h"
-#include "compiler/accel/segment.h"
+#include "compiler/accel/cost/ports.h"
 #include "hw/isa/table.h"
 #include "hw/isa/timing.h"
 
 namespace ferrule::accel {
 namespace {
 
-using Cycle = std::int64_t;
-
 /// Stands for a cycle that depends on a burst which hasn't been played yet, and so follows all that
 /// have.
 constexpr Cycle unknown = std::numeric_limits<Cycle>::max() / 2;
 
-/// One direction of the memory port, whose bursts move their data in order.
-class Direction {
+/// Shares a total out evenly among some takers.
+class Shares {
  public:
-  /// A burst's data starts at least `lead` cycles after it opens, and it closes `tail` after that
-  /// ends.
-  Direction(std::int64_t lead, std::int64_t tail) : lead_(lead), tail_(tail) {}
-
-  /// When a burst that is offered at `offered` would open, and when its data would start.
-  Cycle opening(Cycle offered) const {
-    return std::max({offered, last_opened_ + 1, closes_[oldest_]});
-  }
-  Cycle data_start(Cycle offered) const { return std::max(data_end_, opening(offered) + lead_); }
-
-  /// Gives the cycle at which the burst closes.
-  Cycle move(Cycle offered, std::int64_t cycles, bool uses_banks, Cycle data_ready = 0) {
-    const Cycle start = std::max(data_start(offered), data_ready);
-    last_opened_ = opening(offered);
-    data_end_ = start + cycles;
-    for (; uses_banks && !stops_.empty() && stops_.front().begin < data_end_; stops_.pop_front()) {
-      data_end_ += std::clamp<Cycle>(stops_.front().end() - start, 0, stops_.front().size);
-    }
-    closes_[oldest_] = data_end_ + tail_;
-    oldest_ = (oldest_ + 1) % closes_.size();
-    return data_end_ + tail_;
-  }
-
-  /// Compute keeps this direction from the banks for `cycles`, until `end`.
-  void stop(std::int64_t cycles, Cycle end) {
-    if (cycles > 0) stops_.push_back({end - cycles, cycles});
-  }
-
-  Cycle last_opened() const { return last_opened_; }
-
- private:
-  std::int64_t lead_, tail_;
-  std::array<Cycle, isa::open_bursts> closes_{};
-  std::size_t oldest_ = 0;
-  Cycle last_opened_ = 0, data_end_ = 0;
-  std::deque<Segment> stops_;
-};
-
-/// Shares a transfer's cycles out evenly among its bursts.
-class Bursts {
- public:
-  Bursts() = default;
-  explicit Bursts(const Work& work)
-      : count_(work.bursts),
-        left_(work.bursts),
-        each_(work.cycles / work.bursts),
-        rest_(work.cycles % work.bursts) {}
-
-  bool empty() const { return left_ == 0; }
+  Shares() = default;
+  Shares(std::int64_t total, std::int64_t count)
+      : count_(count), each_(total / count), rest_(total % count) {}
 
   std::int64_t take() {
-    --left_;
     carried_ += rest_;
     if (carried_ < count_) return each_;
     carried_ -= count_;
@@ -82,7 +32,30 @@ class Bursts {
   }
 
  private:
-  std::int64_t count_ = 0, left_ = 0, each_ = 0, rest_ = 0, carried_ = 0;
+  std::int64_t count_ = 0, each_ = 0, rest_ = 0, carried_ = 0;
+};
+
+/// A transfer's bursts, as if they were all alike.
+class Bursts {
+ public:
+  Bursts() = default;
+  explicit Bursts(const Work& work)
+      : left_(work.bursts),
+        cycles_(work.cycles, work.bursts),
+        beats_(work.beats, work.bursts),
+        uses_banks_(work.uses_banks) {}
+
+  bool empty() const { return left_ == 0; }
+
+  Burst take() {
+    --left_;
+    return {cycles_.take(), beats_.take(), uses_banks_};
+  }
+
+ private:
+  std::int64_t left_ = 0;
+  Shares cycles_, beats_;
+  bool uses_banks_ = false;
 };
 
 /// Fetch, loads and stores get in each other's and compute's way out of program order, so bursts
@@ -93,8 +66,14 @@ class Timeline {
            const isa::Hardware& hardware)
       : work_(work),
         waits_for_(waits_for),
-        fetch_beats_(isa::instruction_bytes / hardware.bus_bytes),
-        completed_(work.size(), unknown) {}
+        latencies_(isa::latencies_of(hardware)),
+        ports_(hardware.ports),
+        fetch_burst_{isa::instruction_bytes / hardware.flit_bytes(),
+                     isa::instruction_bytes / hardware.bus_bytes},
+        completed_(work.size(), unknown),
+        bandwidth_(hardware),
+        reads_(hardware, bandwidth_),
+        writes_(hardware, bandwidth_) {}
 
   std::vector<Cycle> run() && {
     do {
@@ -116,16 +95,17 @@ class Timeline {
     std::size_t head() const { return entered[left.size()]; }
   };
 
-  /// The load or store that has its direction of the port.
+  /// The load or store whose bursts are next.
   struct Transfer {
     isa::Queue queue;
-    Direction direction;
     std::size_t index = 0;
     Cycle start = 0;
     Bursts bursts;  ///< Yet to open.
-
-    Cycle offered() const { return bursts.empty() ? unknown : start + isa::first_burst_cycles; }
   };
+
+  Cycle offered(const Transfer& transfer) const {
+    return transfer.bursts.empty() ? unknown : transfer.start + latencies_.first_burst;
+  }
 
   Queue& queue(isa::Queue which) { return queues_[index_of(which)]; }
 
@@ -135,8 +115,9 @@ class Timeline {
     Queue& target = queue(work_[next].queue);
     const std::int64_t blocker = std::ssize(target.entered) - isa::queue_depth;
     if (blocker >= std::ssize(target.left)) return false;
-    Cycle cycle = fetched_[next] + isa::dispatch_cycles;
-    if (next > 0) cycle = std::max(cycle, dispatched_.back() + fetch_beats_ + isa::check_cycles);
+    Cycle cycle = fetched_[next] + latencies_.dispatch;
+    if (next > 0)
+      cycle = std::max(cycle, dispatched_.back() + fetch_burst_.cycles + isa::check_cycles);
     if (blocker >= 0) cycle = std::max(cycle, target.left[blocker] + 1);
     dispatched_.push_back(cycle);
     target.entered.push_back(next);
@@ -155,25 +136,26 @@ class Timeline {
 
   bool compute() {
     Queue& from = queue(isa::Queue::compute);
-    const Cycle start = next_start(from, isa::compute_decode_cycles);
+    Cycle start = next_start(from, latencies_.compute_decode);
     if (start == unknown) return false;
     const std::size_t index = from.head();
     const Work& work = work_[index];
     // The loop nest needs no token.
-    const Cycle nest_start = std::max(dispatched_[index] + isa::compute_decode_cycles, nest_free_);
-    from.left.push_back(nest_start - isa::compute_decode_cycles);
+    const Cycle nest_start = std::max(dispatched_[index] + latencies_.compute_decode, nest_free_);
+    start = std::max(start, nest_start);
+    from.left.push_back(nest_start - latencies_.compute_decode);
     from.unit_free = start + work.cycles - std::min(start - nest_start, work.head_start_cycles);
-    nest_free_ = std::max(nest_start, from.unit_free - work.lead_cycles);
-    completed_[index] = from.unit_free + work.end_cycles;
-    load_.direction.stop(work.stops_loads_cycles, completed_[index]);
-    store_.direction.stop(work.stops_stores_cycles, from.unit_free);
+    nest_free_ = std::max(nest_start, from.unit_free - work.lead_cycles) + latencies_.nest_pause;
+    completed_[index] = from.unit_free + latencies_.compute_end;
+    reads_.gearbox().stop(work.stops_loads_cycles, completed_[index]);
+    writes_.gearbox().stop(work.stops_stores_cycles, from.unit_free);
     return true;
   }
 
   bool start(Transfer& transfer) {
     if (!transfer.bursts.empty()) return false;
     Queue& from = queue(transfer.queue);
-    transfer.start = next_start(from, isa::transfer_decode_cycles);
+    transfer.start = next_start(from, latencies_.transfer_decode);
     if (transfer.start == unknown) return false;
     transfer.index = from.head();
     transfer.bursts = Bursts(work_[transfer.index]);
@@ -183,7 +165,7 @@ class Timeline {
 
   Cycle fetch_offered() const {
     if (fetched_.size() == work_.size()) return unknown;
-    const std::int64_t blocker = std::ssize(fetched_) - isa::fetch_ahead;
+    const std::int64_t blocker = std::ssize(fetched_) - ports_ * isa::fetch_ahead;
     if (blocker < 0) return isa::job_start_cycles;
     return blocker < std::ssize(dispatched_) ? dispatched_[blocker] + 1 : unknown;
   }
@@ -192,45 +174,49 @@ class Timeline {
   bool play_bursts() {
     const Cycle fetch = fetch_offered();
     while (true) {
-      const Cycle fetch_at = load_.direction.opening(fetch);
-      const Cycle load_at = load_.direction.opening(load_.offered());
+      const Cycle fetch_at = reads_.opening(fetch);
+      const Cycle load_at = reads_.opening(offered(load_));
       const Cycle read_at = std::min(fetch_at, load_at);
-      if (store_.direction.data_start(store_.offered()) < read_at) {
-        if (play_burst(store_, isa::first_store_beat_cycles, isa::store_end_cycles)) return true;
+      // Several ports share their bandwidth, so it is the order of their data that matters.
+      if (writes_.data_start(offered(store_)) <
+          std::min(ports_ > 1 ? reads_.data_start(read_at) : read_at, unknown)) {
+        const Cycle answered = writes_.move(offered(store_), store_.bursts.take(),
+                                            store_.start + latencies_.first_store_beat);
+        if (end(store_, answered + latencies_.store_end, writes_.last_taken())) return true;
       } else if (read_at == unknown) {
         return false;
       } else if (fetch_at < load_at || (fetch_at == load_at && !fetch_was_last_)) {
         fetch_was_last_ = true;
-        fetched_.push_back(load_.direction.move(fetch, fetch_beats_, /*uses_banks=*/false));
+        fetched_.push_back(reads_.move(fetch, fetch_burst_));
         return true;
       } else {
         fetch_was_last_ = false;
-        if (play_burst(load_, 0, isa::load_end_cycles)) return true;
+        const Cycle passed = reads_.move(offered(load_), load_.bursts.take());
+        if (end(load_, passed + latencies_.load_end, reads_.last_opened())) return true;
       }
     }
   }
 
-  /// Gives whether it was the transfer's last.
-  bool play_burst(Transfer& transfer, std::int64_t first_beat_cycles, std::int64_t end_cycles) {
-    const Cycle offered = transfer.offered();
-    const Cycle closed =
-        transfer.direction.move(offered, transfer.bursts.take(), work_[transfer.index].uses_banks,
-                                transfer.start + first_beat_cycles);
+  /// Gives whether the burst that was taken at `taken` was the transfer's last.
+  bool end(const Transfer& transfer, Cycle completion, Cycle taken) {
     if (!transfer.bursts.empty()) return false;
-    completed_[transfer.index] = closed + end_cycles;
-    queue(transfer.queue).unit_free =
-        transfer.direction.last_opened() + 1 - isa::first_burst_cycles;
+    completed_[transfer.index] = completion;
+    queue(transfer.queue).unit_free = taken + 1 - latencies_.first_burst;
     return true;
   }
 
   std::span<const Work> work_;
   std::span<const Frontier> waits_for_;
-  std::int64_t fetch_beats_;
+  isa::Latencies latencies_;
+  std::int64_t ports_;
+  Burst fetch_burst_;
 
   std::vector<Cycle> fetched_, dispatched_, completed_;  ///< By instruction.
   std::array<Queue, isa::queues.size()> queues_;
-  Transfer load_{isa::Queue::load, {isa::burst_latency_cycles, 0}};
-  Transfer store_{isa::Queue::store, {isa::write_data_cycles, isa::memory_latency_cycles}};
+  Bandwidth bandwidth_;
+  Reads reads_;
+  Writes writes_;
+  Transfer load_{isa::Queue::load}, store_{isa::Queue::store};
   bool fetch_was_last_ = false;
   Cycle nest_free_ = 0;
 };

@@ -1,4 +1,4 @@
-// The cycle model's clock: plays a job's work through fetch, the queues and the memory port.
+// The cycle model's clock: plays a job's work through fetch, the queues and the memory ports.
 #pragma once
 
 #include <cstdint>

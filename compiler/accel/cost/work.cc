@@ -1,11 +1,11 @@
 #include "compiler/accel/cost/work.h"
 
 #include <algorithm>
-#include <array>
-#include <utility>
 #include <vector>
 
 #include "base/arithmetic.h"
+#include "compiler/accel/cost/remainders.h"
+#include "compiler/accel/cost/slots.h"
 #include "compiler/accel/footprint.h"
 #include "hw/isa/table.h"
 #include "hw/isa/timing.h"
@@ -13,52 +13,16 @@
 namespace ferrule::accel {
 namespace {
 
-/// How many of a loop nest's addresses leave each remainder, by a power of two.
-class Remainders {
- public:
-  Remainders(std::int64_t first, std::int64_t modulus) : modulus_(modulus) {
-    counts_[first & (modulus - 1)] = 1;
-  }
+constexpr std::int64_t longest_burst_bytes =
+    isa::burst_beats *
+    std::ranges::find(isa::parameters, &isa::Hardware::bus_bytes, &isa::Parameter::member)->max;
 
-  /// Adds a loop.
-  Remainders& repeat(std::int64_t count, std::int64_t stride) {
-    const Counts before = std::exchange(counts_, {});
-    for (std::int64_t from = 0; from < modulus_; ++from) {
-      if (before[from] == 0) continue;
-      for (std::int64_t i = 0; i < std::min(count, modulus_); ++i) {
-        counts_[(from + i * stride) & (modulus_ - 1)] +=
-            before[from] * ceil_divide(count - i, modulus_);
-      }
-    }
-    return *this;
-  }
-
-  std::int64_t operator[](std::int64_t remainder) const { return counts_[remainder]; }
-
- private:
-  static constexpr std::int64_t widest_bus_bytes =
-      std::ranges::find(isa::parameters, &isa::Hardware::bus_bytes, &isa::Parameter::member)->max;
-  using Counts = std::array<std::int64_t, std::max(widest_bus_bytes, isa::banks)>;
-
-  std::int64_t modulus_;
-  Counts counts_{};
-};
-
-/// A depthwise group's taps are in three banks unless twice their distance comes back to the same.
-std::int64_t taps_per_slot(isa::Opcode opcode, const isa::Compute& compute) {
-  const bool grouped = opcode == isa::Opcode::depthwise && compute.depth == 1 &&
-                       2 * compute.tap_col_step % isa::banks != 0;
-  return grouped ? isa::taps_per_group : 1;
-}
-
-/// The groups of `size` taps of one output that aren't wholly skipped.
-std::int64_t groups_inside(const isa::Axis& axis, std::int64_t output, std::int64_t size) {
-  std::int64_t count = 0;
-  std::int64_t last_counted = -1;
-  for (std::int64_t tap = 0; tap < axis.taps; ++tap) {
-    if (axis.inside(output, tap) && std::exchange(last_counted, tap / size) != tap / size) ++count;
-  }
-  return count;
+/// Whether the weight buffer takes the rows a line at a time, if they start on one.
+bool fills_lines(const isa::Transfer& transfer, const isa::Hardware& hardware) {
+  return hardware.line_bytes() > hardware.flit_bytes() && transfer.buffer == isa::Buffer::weights &&
+         transfer.item_bytes == hardware.lanes && transfer.chip.vector_step == 1 &&
+         transfer.chip.item_gap == 0 && transfer.chip.address % 2 == 0 &&
+         transfer.row_bytes % hardware.line_bytes() == 0;
 }
 
 /// Whether a loop's addresses are all in one bank.
@@ -72,47 +36,19 @@ bool output_reads_one_bank(const isa::Compute& compute) {
          keeps_bank(compute.cols.taps, compute.tap_col_step);
 }
 
-/// The outputs that take an extra slot, since each of their own reads the residual's bank.
-std::int64_t residual_clashes(isa::Opcode opcode, const isa::Compute& compute) {
-  const bool reads_two_banks = compute.wide_input && unpadded_slots(opcode, compute) == 2;
-  if (!reads_residual(opcode, compute) || !(output_reads_one_bank(compute) || reads_two_banks))
-    return 0;
-  const isa::Walk& input = compute.input;
-  const isa::Walk& residual = compute.residual;
-  Remainders distances(input.address - residual.address, isa::banks);
-  distances.repeat(compute.blocks, input.block_step - residual.block_step)
-      .repeat(compute.rows.count, input.row_step - residual.row_step)
-      .repeat(compute.cols.count, input.col_step - residual.col_step);
-  // A term can come with a wide input's high byte, but a factor must be there for the low byte.
-  if (reads_two_banks && opcode != isa::Opcode::multiply)
-    return compute.wide_residual ? distances[0] : 0;
-  return distances[0] + (compute.wide_residual ? distances[1] : 0);
-}
-
 /// The loop nest takes a cycle for each tap, skipped or not, and queues the others for issue. This
 /// follows the two of them one row of outputs at a time.
 class Sequencer {
  public:
-  Sequencer(isa::Opcode opcode, const isa::Compute& compute)
+  Sequencer(isa::Opcode opcode, const isa::Compute& compute, const isa::Hardware& hardware)
       : blocks_(compute.blocks),
-        capacity_(isa::runs_ahead * compute.depth * isa::vectors_per_value(compute.wide_input)) {
-    const isa::Axis& rows = compute.rows;
-    const isa::Axis& cols = compute.cols;
-    const std::int64_t group = taps_per_slot(opcode, compute);
-    nest_cycles_ = rows.taps * cols.count * ceil_divide(cols.taps, group);
-    std::int64_t col_groups = 0;
-    std::int64_t empty_cols = 0;  // An output without any tap takes a slot.
-    for (std::int64_t col = 0; col < cols.count; ++col) {
-      const std::int64_t groups = groups_inside(cols, col, group);
-      col_groups += groups;
-      empty_cols += groups == 0 ? 1 : 0;
-    }
-    for (std::int64_t row = 0; row < rows.count; ++row) {
-      const std::int64_t taps = groups_inside(rows, row, 1);
-      slots_.push_back((taps == 0 ? cols.count : taps * col_groups * compute.depth + empty_cols) *
-                       isa::vectors_per_value(compute.wide_input));
-    }
-    ++slots_.front();  // For the channel tile.
+        capacity_(isa::runs_ahead * compute.depth * isa::vectors_per_value(compute.wide_input)),
+        rows_(row_slots(opcode, compute, hardware)) {
+    std::erase_if(rows_, [](const RowSlots& row) { return row.slots == 0; });
+    ++rows_.front().slots;  // For the channel tile.
+    std::int64_t slots = 0;
+    for (const RowSlots& row : rows_) slots += row.slots;
+    if (hardware.has_pairs()) pause_ = std::max<std::int64_t>(isa::block_spacing - slots, 0);
   }
 
   struct Outcome {
@@ -122,12 +58,12 @@ class Sequencer {
   /// With `primed`, the nest has filled the queue before issue starts.
   Outcome run(bool primed) const {
     std::int64_t enumerated = primed ? capacity_ : 0;  // Slots to come that need no more nest.
-    Outcome outcome{0, enumerated};
+    Outcome outcome{(blocks_ - 1) * pause_, enumerated};
     for (std::int64_t block = 0; block < blocks_; ++block) {
-      for (const std::int64_t slots : slots_) {
+      for (const auto& [slots, nest_cycles] : rows_) {
         const std::int64_t fresh = std::max<std::int64_t>(slots - enumerated, 0);
         enumerated -= slots - fresh;
-        const std::int64_t queued = outcome.queued_slots + fresh - nest_cycles_ * fresh / slots;
+        const std::int64_t queued = outcome.queued_slots + fresh - nest_cycles * fresh / slots;
         outcome.cycles += slots + std::max<std::int64_t>(-queued, 0);
         outcome.queued_slots = std::clamp<std::int64_t>(queued, 0, capacity_);
       }
@@ -137,8 +73,8 @@ class Sequencer {
 
  private:
   std::int64_t blocks_, capacity_;
-  std::int64_t nest_cycles_ = 0;     ///< For any row.
-  std::vector<std::int64_t> slots_;  ///< For each row.
+  std::vector<RowSlots> rows_;
+  std::int64_t pause_ = 0;  ///< Between blocks.
 };
 
 }  // namespace
@@ -148,29 +84,37 @@ Work work_of(isa::Opcode opcode, const isa::Transfer& transfer, const isa::Hardw
   const bool is_slow = transfer.buffer == isa::Buffer::tables && hardware.has_wide_arithmetic();
   const std::int64_t vectors = vectors_per_row(transfer, hardware.lanes) *
                                (is_slow ? hardware.lanes / isa::segment_bytes : 1);
-  Remainders rows(transfer.memory.address, hardware.bus_bytes);
+  // With several ports, bursts keep within aligned spans. Otherwise a row's first starts anywhere.
+  const std::int64_t burst_bytes = isa::burst_beats * hardware.bus_bytes;
+  const std::int64_t span = hardware.ports > 1 ? burst_bytes : hardware.bus_bytes;
+  Remainders<longest_burst_bytes> rows(transfer.memory.address, span);
   rows.repeat(transfer.planes, transfer.memory.plane_step)
       .repeat(transfer.rows, transfer.memory.row_step);
   Work work{.queue = queue_of(opcode), .uses_banks = transfer.buffer == isa::Buffer::activations};
-  for (std::int64_t offset = 0; offset < hardware.bus_bytes; ++offset) {
+  for (std::int64_t offset = 0; offset < span; ++offset) {
     if (rows[offset] == 0) continue;
-    const std::int64_t beats = ceil_divide(offset + transfer.row_bytes, hardware.bus_bytes);
-    work.cycles += rows[offset] * std::max(beats, vectors);
-    work.bursts += rows[offset] * ceil_divide(beats, isa::burst_beats);
+    const auto covering = [&](std::int64_t bytes) {
+      return ceil_divide(offset % bytes + transfer.row_bytes, bytes);
+    };
+    const bool has_whole_lines =
+        fills_lines(transfer, hardware) && offset % hardware.line_bytes() == 0;
+    work.cycles +=
+        rows[offset] * (has_whole_lines ? covering(hardware.line_bytes())
+                                        : std::max(covering(hardware.flit_bytes()), vectors));
+    work.beats += rows[offset] * covering(hardware.bus_bytes);
+    work.bursts += rows[offset] * covering(burst_bytes);
   }
   return work;
 }
 
 Work work_of(isa::Opcode opcode, const isa::Compute& compute, const isa::Hardware& hardware) {
-  const Sequencer sequencer(opcode, compute);
+  const Sequencer sequencer(opcode, compute, hardware);
   const auto [cycles, queued_slots] = sequencer.run(/*primed=*/false);
-  const std::int64_t clashes = residual_clashes(opcode, compute);
+  const std::int64_t clashes = residual_slots(opcode, compute, hardware);
   Work work{.queue = isa::Queue::compute,
             .cycles = cycles + clashes,
             .head_start_cycles = cycles - sequencer.run(/*primed=*/true).cycles,
-            .lead_cycles = queued_slots,
-            .end_cycles =
-                isa::compute_end_cycles + (hardware.has_wide_arithmetic() ? isa::curve_cycles : 0)};
+            .lead_cycles = queued_slots};
 
   // A transfer goes on until it reaches the bank, and then gains one vector at each block.
   const std::int64_t held = std::max<std::int64_t>(work.cycles - compute.blocks - isa::banks, 0);
@@ -178,7 +122,8 @@ Work work_of(isa::Opcode opcode, const isa::Compute& compute, const isa::Hardwar
     return keeps_bank(compute.rows.count, walk.row_step) &&
            keeps_bank(compute.cols.count, walk.col_step);
   };
-  const bool one_slot = unpadded_slots(opcode, compute) == 1;
+  const bool one_slot =
+      unpadded_slots(opcode, compute, hardware) <= outputs_at_once(opcode, compute, hardware);
   if (one_slot && clashes == 0 && compute.finish && stays(compute.output)) {
     work.stops_loads_cycles = held;
   }
@@ -195,14 +140,18 @@ Work work_of(const isa::Instruction& instruction, const isa::Hardware& hardware)
       instruction.operands);
 }
 
-std::int64_t unpadded_slots(isa::Opcode opcode, const isa::Compute& compute) {
-  return compute.rows.taps * ceil_divide(compute.cols.taps, taps_per_slot(opcode, compute)) *
-         compute.depth * isa::vectors_per_value(compute.wide_input);
+std::int64_t sustained_cycles(const Work& work, const isa::Hardware& hardware) {
+  const std::int64_t latency =
+      isa::reference_memory(hardware).latency_cycles + isa::latencies_of(hardware).burst_address;
+  const std::int64_t open_cycles = work.bursts * latency + std::max(work.cycles, work.beats);
+  return std::max({work.cycles, open_cycles / (isa::open_bursts * hardware.ports),
+                   memory_cycles(work, hardware)});
 }
 
-std::int64_t sustained_cycles(const Work& work) {
-  const std::int64_t open_cycles = work.bursts * isa::burst_latency_cycles + work.cycles;
-  return std::max(work.cycles, open_cycles / isa::open_bursts);
+std::int64_t memory_cycles(const Work& work, const isa::Hardware& hardware) {
+  const std::optional<double> limit = isa::reference_memory(hardware).bytes_per_cycle;
+  if (!limit) return 0;
+  return static_cast<std::int64_t>(static_cast<double>(work.beats * hardware.bus_bytes) / *limit);
 }
 
 }  // namespace ferrule::accel

@@ -12,13 +12,13 @@ namespace ferrule::accel {
 struct Work {
   isa::Queue queue = isa::Queue::load;
 
-  /// For which it holds its unit, if it never waits: a transfer's beats or vectors, whichever are
+  /// For which it holds its unit, if it never waits: a transfer's flits or vectors, whichever are
   /// more, or a compute instruction's slots and the skipped taps that they can't hide.
   std::int64_t cycles = 0;
 
   // Of a transfer.
 
-  std::int64_t bursts = 0;
+  std::int64_t bursts = 0, beats = 0;
   bool uses_banks = false;  ///< Whether its buffer is the activations'.
 
   // Of a compute instruction.
@@ -27,10 +27,8 @@ struct Work {
   /// of issue it ends.
   std::int64_t head_start_cycles = 0, lead_cycles = 0;
 
-  std::int64_t end_cycles = 0;  ///< From its last slot until its token can be taken.
-
-  /// For how long it writes or reads one bank in every cycle. A transfer walks through the banks,
-  /// so it soon reaches that one, and stops.
+  /// For how long it keeps a transfer from the banks. If it writes or reads one bank in every
+  /// cycle, a transfer that walks through the banks soon reaches that one, and stops.
   std::int64_t stops_loads_cycles = 0, stops_stores_cycles = 0;
 };
 
@@ -38,10 +36,11 @@ Work work_of(isa::Opcode opcode, const isa::Transfer& transfer, const isa::Hardw
 Work work_of(isa::Opcode opcode, const isa::Compute& compute, const isa::Hardware& hardware);
 Work work_of(const isa::Instruction& instruction, const isa::Hardware& hardware);
 
-/// The slots of one output that skips no tap.
-std::int64_t unpadded_slots(isa::Opcode opcode, const isa::Compute& compute);
+/// How long a transfer takes among more of its kind, when only the limit on open bursts and the
+/// memory's bandwidth delay it.
+std::int64_t sustained_cycles(const Work& work, const isa::Hardware& hardware);
 
-/// How long the work takes among more of its kind, when only the limit on open bursts delays it.
-std::int64_t sustained_cycles(const Work& work);
+/// How long it takes of the bandwidth that loads and stores share; zero if that has no limit.
+std::int64_t memory_cycles(const Work& work, const isa::Hardware& hardware);
 
 }  // namespace ferrule::accel

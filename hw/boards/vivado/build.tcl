@@ -39,12 +39,27 @@ namespace eval ferrule {
 
   # Vivado's dividers may give a slower clock than the target's, while the driver, working from the
   # board's own PLL, may reach it. The design must then make up the difference.
+  proc hold_to {clock mhz} {
+    set excess_ns [expr {[get_property PERIOD $clock] - 1000.0 / $mhz}]
+    if {$excess_ns > 0} {set_clock_uncertainty -setup [format %.3f $excess_ns] $clock}
+  }
+
   proc constrain_clock {} {
     variable clock_mhz
     variable clock_name
+    variable array_clock_ratio
     set clock [get_clocks $clock_name]
-    set excess_ns [expr {[get_property PERIOD $clock] - 1000.0 / $clock_mhz}]
-    if {$excess_ns > 0} {set_clock_uncertainty -setup [format %.3f $excess_ns] $clock}
+    hold_to $clock $clock_mhz
+    if {$array_clock_ratio == 1} return
+
+    # The clocking wizard settles for the nearest rate that it can make, which wouldn't do.
+    set array_clock [get_clocks clk_out1_*]
+    set ratio [expr {[get_property PERIOD $clock] / [get_property PERIOD $array_clock]}]
+    if {abs($ratio - $array_clock_ratio) > 0.002} {
+      error "the array's clock is [format %.3f $ratio] times the core's, not $array_clock_ratio;\
+             export again with another clock_mhz"
+    }
+    hold_to $array_clock [expr {$array_clock_ratio * $clock_mhz}]
   }
 
   proc implement {folder} {

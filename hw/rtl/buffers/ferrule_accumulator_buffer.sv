@@ -1,6 +1,7 @@
 // The accumulator buffer. Compute's read always goes ahead; a store's is granted if there is none.
 //
-// Latency:       one cycle from a read to its data, which is valid for that cycle only.
+// Latency:       ResumeCycles from compute's read to its data, and StoreReadCycles from a store's.
+//                The data is valid for that cycle only.
 // Throughput:    one read and one write per cycle.
 // Combinational: read_i -> store_grant_o.
 // Reset:         none.
@@ -26,18 +27,28 @@ module ferrule_accumulator_buffer
     output vector_t                         store_o
 );
   vector_t [VectorsPerAccumulator-1:0] parts;
-  logic [PartBits-1:0] part_q;
+  logic [PartBits-1:0] part;
+  accumulator_t data;
 
   ferrule_ram #(.Bits($bits(accumulator_t)), .Depth(Accumulators)) u_ram (
       .clk_i, .write_i, .write_address_i, .write_data_i,
       .read_i(read_i || store_i),
       .read_address_i(read_i ? read_address_i : store_address_i[PartBits+:AddressBits]),
-      .read_data_o
+      .read_data_o(data)
   );
 
-  always_ff @(posedge clk_i) part_q <= store_address_i[PartBits-1:0];
+  ferrule_pipe #(.item_t(accumulator_t), .Cycles(ResumeCycles - 1)) u_data (
+      .clk_i, .item_i(data), .item_o(read_data_o)
+  );
+
+  ferrule_pipe #(.item_t(logic [PartBits-1:0]), .Cycles(ResumeCycles)) u_part (
+      .clk_i, .item_i(store_address_i[PartBits-1:0]), .item_o(part)
+  );
 
   assign parts = read_data_o;
   assign store_grant_o = !read_i;
-  assign store_o = parts[part_q];
+
+  ferrule_pipe #(.item_t(vector_t), .Cycles(StoreReadCycles - ResumeCycles)) u_store (
+      .clk_i, .item_i(parts[part]), .item_o(store_o)
+  );
 endmodule

@@ -2,9 +2,11 @@
 // always go ahead; a transfer's is granted if its bank's port is free. A wide value has one
 // vector in an even bank and one in an odd bank, so no bank sees both.
 //
-// Latency:       one cycle from a read to its vector, which is valid for that cycle only.
+// Latency:       ReadCycles from compute's read to its vector, and StoreReadCycles from a store's.
+//                The vector is valid for that cycle only. In a deep pipeline, an output is written
+//                one cycle late.
 // Throughput:    one read and one write in each bank per cycle.
-// Combinational: the accesses -> load_grant_o, store_grant_o.
+// Combinational: a transfer's access -> its grant; and unless the pipeline is deep, compute's too.
 // Reset:         none.
 module ferrule_activation_buffer
   import ferrule_isa_pkg::*, ferrule_target_pkg::*, ferrule_pkg::*;
@@ -13,11 +15,11 @@ module ferrule_activation_buffer
 ) (
     input logic clk_i,
 
-    // No two of these use one bank.
-    input  activation_access_t [TapsPerGroup-1:0] inputs_i,
-    output vector_t                               inputs_o[TapsPerGroup],
-    input  value_access_t                         residual_i,
-    output values_t                               residual_o,
+    // Any two of these that use one bank read the same vector.
+    input  activation_access_t [Inputs-1:0] inputs_i,
+    output vector_t                         inputs_o[Inputs],
+    input  value_access_t                   residual_i,
+    output values_t                         residual_o,
 
     input  activation_access_t store_i,
     output logic               store_grant_o,
@@ -31,16 +33,17 @@ module ferrule_activation_buffer
 );
   localparam int BankBits = $bits(bank_t);
 
-  vector_t vectors[Banks];
-  bank_t store_bank_q;
-  bank_set_t compute_reads, reads, outputs, writes;
+  localparam int Extra = int'(DeepPipeline);  // Registers in each place that may have one.
 
-  function automatic bank_set_t bank_of(activation_access_t access);
-    return bank_set_t'(access.valid) << bank_t'(access.address);
-  endfunction
+  typedef logic [ActivationBits-BankBits-1:0] row_t;
 
-  function automatic logic uses(activation_access_t access, bank_t bank);
-    return access.valid && bank_t'(access.address) == bank;
+  typedef struct packed {
+    logic valid;
+    row_t row;
+  } bank_access_t;
+
+  function automatic bank_access_t in_bank(activation_access_t access, bank_t bank);
+    return '{valid: access.valid && bank_t'(access.address) == bank, row: row_t'(access.address >> BankBits)};
   endfunction
 
   // What a value's access asks of the even banks, or of the odd ones.
@@ -62,66 +65,100 @@ module ferrule_activation_buffer
     assign residual_parts[odd] = part_of(residual_i, 1'(odd));
     assign output_parts[odd] = part_of(output_i, 1'(odd));
     assign takes_low_bytes = WideArithmetic && output_i.wide && output_i.address[0] == 1'(odd);
-    assign output_vectors[odd] = takes_low_bytes ? output_values_i.low : output_values_i.high;
+
+    ferrule_pipe #(.item_t(vector_t), .Cycles(Extra)) u_output (
+        .clk_i, .item_i(takes_low_bytes ? output_values_i.low : output_values_i.high),
+        .item_o(output_vectors[odd])
+    );
   end
 
-  always_comb begin
-    compute_reads = bank_of(residual_parts[0]) | bank_of(residual_parts[1]);
-    for (int tap = 0; tap < TapsPerGroup; ++tap) compute_reads |= bank_of(inputs_i[tap]);
-  end
+  // The banks.
 
-  assign outputs = bank_of(output_parts[0]) | bank_of(output_parts[1]);
-  assign reads = compute_reads | bank_of(store_i);
-  assign writes = outputs | bank_of(load_i);
+  vector_t vectors[Banks];
+  bank_set_t compute_reads, compute_writes;
+
   assign store_grant_o = !compute_reads[bank_t'(store_i.address)];
-  assign load_grant_o = !outputs[bank_t'(load_i.address)];
+  assign load_grant_o  = !compute_writes[bank_t'(load_i.address)];
 
   for (genvar bank = 0; bank < Banks; ++bank) begin : g_bank
-    localparam int RowBits = ActivationBits - BankBits;
-
-    activation_address_t read_address, write_address;
-
-    assign write_address = outputs[bank] ? output_parts[bank%2].address : load_i.address;
+    bank_access_t wanted, read, write, store, load;
+    vector_t vector;
 
     always_comb begin
-      read_address = store_i.address;
-      if (uses(residual_parts[bank%2], bank)) read_address = residual_parts[bank%2].address;
-      for (int tap = 0; tap < TapsPerGroup; ++tap) begin
-        if (uses(inputs_i[tap], bank)) read_address = inputs_i[tap].address;
+      wanted = in_bank(residual_parts[bank%2], bank);
+      for (int i = 0; i < Inputs; ++i) begin
+        automatic bank_access_t access = in_bank(inputs_i[i], bank);
+        if (access.valid) wanted = access;
       end
     end
+
+    ferrule_pipe #(.item_t(bank_access_t [1:0]), .Cycles(Extra)) u_accesses (
+        .clk_i, .item_i({wanted, in_bank(output_parts[bank%2], bank)}), .item_o({read, write})
+    );
+
+    assign store = in_bank(store_i, bank);
+    assign load = in_bank(load_i, bank);
+    assign compute_reads[bank] = read.valid;
+    assign compute_writes[bank] = write.valid;
 
     ferrule_ram #(
         .Bits($bits(vector_t)), .Depth(ActivationVectors / Banks), .RamStyle(ActivationRamStyle)
     ) u_ram (
-        .clk_i, .write_i(writes[bank]),
-        .write_address_i(RowBits'(write_address >> BankBits)),
-        .write_data_i(outputs[bank] ? output_vectors[bank%2] : load_vector_i),
-        .read_i(reads[bank]), .read_address_i(RowBits'(read_address >> BankBits)),
-        .read_data_o(vectors[bank])
+        .clk_i, .write_i(write.valid || load.valid),
+        .write_address_i(write.valid ? write.row : load.row),
+        .write_data_i(write.valid ? output_vectors[bank%2] : load_vector_i),
+        .read_i(read.valid || store.valid), .read_address_i(read.valid ? read.row : store.row),
+        .read_data_o(vector)
+    );
+
+    // This is the RAM's own output register.
+    ferrule_pipe #(.item_t(vector_t), .Cycles(Extra)) u_vector (
+        .clk_i, .item_i(vector), .item_o(vectors[bank])
     );
   end
 
-  for (genvar tap = 0; tap < TapsPerGroup; ++tap) begin : g_tap
-    bank_t bank_q;
-    always_ff @(posedge clk_i) bank_q <= bank_t'(inputs_i[tap].address);
-    assign inputs_o[tap] = vectors[bank_q];
+  // Each reader picks its bank's vector.
+
+  for (genvar i = 0; i < Inputs; ++i) begin : g_input
+    bank_t bank;
+
+    ferrule_pipe #(.item_t(bank_t), .Cycles(ReadCycles - Extra)) u_bank (
+        .clk_i, .item_i(bank_t'(inputs_i[i].address)), .item_o(bank)
+    );
+
+    ferrule_pipe #(.item_t(vector_t), .Cycles(Extra)) u_vector (
+        .clk_i, .item_i(vectors[bank]), .item_o(inputs_o[i])
+    );
   end
 
-  logic [1:0][BankBits-2:0] residual_pairs_q;  // For each parity, which of its banks.
-  logic high_is_odd_q;
+  logic [BankBits-2:0] even_bank, odd_bank;  // Among those of that parity.
+  logic high_is_odd;
   vector_t even_residual, odd_residual;
+  bank_t store_bank;
 
-  always_ff @(posedge clk_i) begin
-    for (int odd = 0; odd < 2; ++odd) begin
-      residual_pairs_q[odd] <= residual_parts[odd].address[BankBits-1:1];
-    end
-    high_is_odd_q <= residual_i.address[0] ^ (WideArithmetic && residual_i.wide);
-    store_bank_q <= bank_t'(store_i.address);
-  end
+  ferrule_pipe #(.item_t(logic [2*BankBits-2:0]), .Cycles(ReadCycles - Extra)) u_residual_banks (
+      .clk_i,
+      .item_i({
+        residual_parts[0].address[BankBits-1:1],
+        residual_parts[1].address[BankBits-1:1],
+        residual_i.address[0] ^ (WideArithmetic && residual_i.wide)
+      }),
+      .item_o({even_bank, odd_bank, high_is_odd})
+  );
 
-  assign even_residual = vectors[{residual_pairs_q[0], 1'b0}];
-  assign odd_residual = vectors[{residual_pairs_q[1], 1'b1}];
-  assign residual_o = high_is_odd_q ? {even_residual, odd_residual} : {odd_residual, even_residual};
-  assign store_o = vectors[store_bank_q];
+  assign even_residual = vectors[{even_bank, 1'b0}];
+  assign odd_residual  = vectors[{odd_bank, 1'b1}];
+
+  ferrule_pipe #(.item_t(values_t), .Cycles(Extra)) u_residual (
+      .clk_i, .item_i(high_is_odd ? {even_residual, odd_residual} : {odd_residual, even_residual}),
+      .item_o(residual_o)
+  );
+
+  ferrule_pipe #(.item_t(bank_t), .Cycles(StoreReadCycles - Extra)) u_store_bank (
+      .clk_i, .item_i(bank_t'(store_i.address)), .item_o(store_bank)
+  );
+
+  ferrule_pipe #(.item_t(vector_t), .Cycles(Extra)) u_store (
+      .clk_i, .item_i(vectors[store_bank]), .item_o(store_o)
+  );
 endmodule

@@ -1,6 +1,6 @@
 // The four buffers, with compute's ports to each and one port each for loads and stores.
 //
-// Latency:       two cycles from a read to a tile, and one to any other data.
+// Latency:       as each buffer states. A store gets its vector after StoreReadCycles.
 // Throughput:    every access of compute's in each cycle, and a load's and a store's if granted.
 // Combinational: the accesses -> load_grant_o, store_grant_o.
 // Reset:         synchronous; the contents stay.
@@ -14,16 +14,19 @@ module ferrule_buffers
 
     input  chip_access_t load_i,
     input  vector_t      load_vector_i,
+    input  vector_t      load_odd_vector_i,
     output logic         load_grant_o,
 
-    input  chip_access_t store_i,
+    // verilator lint_off UNUSED
+    input  chip_access_t store_i,  // No store reads twice.
+    // verilator lint_on UNUSED
     output logic         store_grant_o,
     output vector_t      store_vector_o,
 
-    input  activation_access_t [TapsPerGroup-1:0] inputs_i,
-    output vector_t                               inputs_o[TapsPerGroup],
-    input  value_access_t                         residual_i,
-    output values_t                               residual_o,
+    input  activation_access_t [Inputs-1:0] inputs_i,
+    output vector_t                         inputs_o[Inputs],
+    input  value_access_t                   residual_i,
+    output values_t                         residual_o,
 
     input  curve_lookup_t             curve_lookup_i,
     output segment_t      [Lanes-1:0] segments_o,
@@ -44,7 +47,7 @@ module ferrule_buffers
   localparam int TableVectorBits =
       $clog2(Tables * (WideArithmetic ? CurveSegments * SegmentBytes : TableBytes) / Lanes);
 
-  logic loads_activations, loads_tables, table_load_grant, stores_accumulator, stored_accumulator_q;
+  logic loads_activations, loads_tables, table_load_grant, stores_accumulator, stored_accumulator;
   logic activation_load_grant, activation_store_grant, accumulator_store_grant;
   vector_t activation_vector, accumulator_vector, output_vector, output_low_bytes_q;
 
@@ -53,12 +56,13 @@ module ferrule_buffers
   assign loads_tables = load_i.buffer == BufferTables;
   assign load_grant_o = loads_activations ? activation_load_grant : !loads_tables || table_load_grant;
   assign store_grant_o = stores_accumulator ? accumulator_store_grant : activation_store_grant;
-  assign store_vector_o = stored_accumulator_q ? accumulator_vector : activation_vector;
+  assign store_vector_o = stored_accumulator ? accumulator_vector : activation_vector;
 
-  always_ff @(posedge clk_i) begin
-    stored_accumulator_q <= stores_accumulator;
-    if (lookup_i.valid) output_low_bytes_q <= lookup_values_i.low;
-  end
+  ferrule_pipe #(.Cycles(StoreReadCycles)) u_stored (
+      .clk_i, .item_i(stores_accumulator), .item_o(stored_accumulator)
+  );
+
+  always_ff @(posedge clk_i) if (lookup_i.valid) output_low_bytes_q <= lookup_values_i.low;
 
   ferrule_activation_buffer #(.ActivationRamStyle(ActivationRamStyle)) u_activations (
       .clk_i, .inputs_i, .inputs_o, .residual_i, .residual_o,
@@ -69,15 +73,14 @@ module ferrule_buffers
       .load_vector_i, .load_grant_o(activation_load_grant)
   );
 
-  ferrule_weight_buffer u_weights (
-      .clk_i,
-      .write_i(load_i.valid && load_i.buffer == BufferWeights),
-      .write_address_i((TileBits + LaneBits)'(load_i.address)), .write_vector_i(load_vector_i),
-      .read_i(tile_i.valid), .read_address_i(tile_i.address), .tile_o
+  ferrule_weight_buffer #(.RamStyle(ActivationRamStyle)) u_weights (
+      .clk_i, .write_i(load_i.valid && load_i.buffer == BufferWeights), .write_twice_i(load_i.twice),
+      .write_address_i((TileBits + LaneBits)'(load_i.address)),
+      .even_vector_i(load_vector_i), .odd_vector_i(load_odd_vector_i), .read_i(tile_i), .tile_o
   );
 
   if (WideArithmetic) begin : g_curves
-    ferrule_curve_buffer #(.RamStyle(ActivationRamStyle)) u_tables (
+    ferrule_curve_buffer u_tables (
         .clk_i, .rst_ni, .write_i(load_i.valid && loads_tables),
         .write_address_i(TableVectorBits'(load_i.address)), .write_vector_i(load_vector_i),
         .write_grant_o(table_load_grant), .curve_lookup_i, .segments_o,

@@ -8,7 +8,6 @@
 module ferrule_curve_buffer
   import ferrule_isa_pkg::*, ferrule_target_pkg::*, ferrule_pkg::*;
 #(
-    parameter RamStyle = "block",
     localparam int Words = Tables * CurveSegments,
     localparam int WordsPerVector = Lanes / SegmentBytes
 ) (
@@ -53,7 +52,7 @@ module ferrule_curve_buffer
     assign table_address =
         address_t'({lookup_i.table_index, !vector_i[lane][7], vector_i[lane][6:EntryBits]});
 
-    ferrule_ram #(.Bits($bits(segment_t)), .Depth(Words), .RamStyle(RamStyle)) u_ram (
+    ferrule_ram #(.Bits($bits(segment_t)), .Depth(Words)) u_ram (
         .clk_i, .write_i, .write_address_i({write_address_i, word_q}),
         .write_data_i(write_vector_i[word_q]),
         .read_i(looks_up || curve_lookup_i.valid),

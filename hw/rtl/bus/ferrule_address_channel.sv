@@ -1,6 +1,6 @@
 // Drives an AXI address channel with bursts in the aperture.
 //
-// Latency:       one cycle.
+// Latency:       one cycle, or two in a deep pipeline.
 // Throughput:    one burst per cycle.
 // Combinational: none.
 // Reset:         synchronous; withdraws the offer.
@@ -31,16 +31,24 @@ module ferrule_address_channel
     length_t length;
   } request_t;
 
+  logic valid, has_room;
+  word_t address;
+  length_t length;
   request_t offered, head;
 
+  ferrule_stage #(.item_t(logic [$bits(address)+$bits(length)-1:0]), .Present(DeepPipeline)) u_offset (
+      .clk_i, .rst_ni, .in_valid_i(valid_i), .in_ready_o(ready_o), .in_item_i({address_i, length_i}),
+      .out_valid_o(valid), .out_ready_i(has_room), .out_item_o({address, length})
+  );
+
   assign offered = '{
-          address: {aperture_base_i, PageBits'(0)} + 64'(address_i),
-          length: length_i
+          address: {aperture_base_i, PageBits'(0)} + 64'(address),
+          length: length
       };
 
   ferrule_fifo #(.item_t(request_t)) u_requests (
       .clk_i, .rst_ni,
-      .in_valid_i(valid_i), .in_ready_o(ready_o), .in_item_i(offered),
+      .in_valid_i(valid), .in_ready_o(has_room), .in_item_i(offered),
       .out_valid_o(axvalid_o), .out_ready_i(axready_i), .out_item_o(head)
   );
 

@@ -1,4 +1,4 @@
-// The AXI write channels. Unless a job is running it starts no burst, and finishes those that are
+// One port's AXI write channels. Unless a job is running it starts no burst, and finishes those that are
 // open with beats that write nothing.
 //
 // Latency:       one cycle from a burst to its address, from a beat to the bus, and from a
@@ -55,8 +55,9 @@ module ferrule_write_port
 
   // Addresses.
 
-  logic address_ready, may_open, length_ready, starts;
+  logic address_ready, may_open, length_ready, starts, unused_whole_lines;
 
+  assign unused_whole_lines = burst_i.whole_lines;
   assign burst_ready_o = running_i && address_ready && may_open && length_ready;
   assign starts = burst_valid_i && burst_ready_o;
 

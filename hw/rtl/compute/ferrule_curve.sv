@@ -1,6 +1,7 @@
 // Rounds each lane's term and passes it through a curve, by the rule of hw/isa/curve.h.
 //
-// Latency:       four cycles: round, look up, subtract, multiply. The values then hold.
+// Latency:       CurveCycles: round, locate, two to look up, subtract, multiply, add. The values
+//                then hold.
 // Throughput:    one vector per cycle.
 // Combinational: none.
 // Reset:         none.
@@ -58,46 +59,55 @@ module ferrule_curve
     return '{index: {!x[15], x[15] ? ~outwards : outwards}, along: along};
   endfunction
 
-  function automatic scaled_t interpolate(addend_t first, rise_t rise, along_t along);
-    scaled_t start = {first, 1'b1, (LongestSegmentBits - 1)'(0)};
-    return start + rise * signed'({1'b0, along});
-  endfunction
-
   // Each name's number is the stage that reads it.
-  logic [3:1] valid_q;
-  compute_table_index_t table_index1_q;
+  logic [CurveCycles-1:1] valid_q;
+  compute_table_index_t table_index1_q, table_index2_q;
+  logic rises1_q;
 
   always_ff @(posedge clk_i) begin
-    valid_q <= {valid_q[2:1], valid_i};
-    table_index1_q <= table_index_i;
+    valid_q <= {valid_q[CurveCycles-2:1], valid_i};
+    {table_index2_q, table_index1_q} <= {table_index1_q, table_index_i};
+    rises1_q <= rises_i;
   end
 
-  assign lookup_o.valid = valid_q[1];
-  assign lookup_o.table_index = table_index1_q;
+  assign lookup_o.valid = valid_q[2];
+  assign lookup_o.table_index = table_index2_q;
 
   for (genvar lane = 0; lane < Lanes; ++lane) begin : g_lane
-    place_t place1_q;
-    along_t along2_q, along3_q;
-    excess_t excess1_q, excess2_q;
-    addend_t first3_q;
-    rise_t rise3_q;
+    term_t x1_q;
+    place_t place2_q;
+    along_t along3_q, along4_q, along5_q;
+    excess_t excess2_q, excess3_q, excess4_q;
+    segment_t segment4_q;
+    addend_t first5_q, first6_q;
+    rise_t rise5_q;
+    // verilator lint_off UNUSED
+    scaled_t climb6_q, scaled7_q;  // The fraction only rounds.
+    // verilator lint_on UNUSED
 
-    assign lookup_o.segments[lane] = place1_q.index;
+    assign lookup_o.segments[lane] = place2_q.index;
+    assign values_o[lane] = addend_t'(scaled7_q >>> LongestSegmentBits);
 
     always_ff @(posedge clk_i) begin
-      if (valid_q[3]) begin
-        values_o[lane] <= addend_t'(interpolate(first3_q, rise3_q, along3_q) >>> LongestSegmentBits);
+      if (valid_q[6]) begin
+        scaled7_q <= climb6_q + scaled_t'({first6_q, 1'b1, (LongestSegmentBits - 1)'(0)});
       end
-      if (valid_q[2]) begin
-        first3_q <= addend_t'(segments_i[lane].first) + addend_t'(excess2_q);
-        rise3_q  <= rise_t'(segments_i[lane].last) - rise_t'(segments_i[lane].first);
-        along3_q <= along2_q;
+      if (valid_q[5]) begin
+        climb6_q <= rise5_q * signed'({1'b0, along5_q});
+        first6_q <= first5_q;
       end
-      if (valid_q[1]) {along2_q, excess2_q} <= {place1_q.along, excess1_q};
-      if (valid_i) begin
-        place1_q  <= locate(saturate(round(terms_i[lane])));
-        excess1_q <= excess(round(terms_i[lane]), rises_i);
+      if (valid_q[4]) begin
+        first5_q <= addend_t'(segment4_q.first) + addend_t'(excess4_q);
+        rise5_q  <= rise_t'(segment4_q.last) - rise_t'(segment4_q.first);
+        along5_q <= along4_q;
       end
+      if (valid_q[3]) {segment4_q, along4_q, excess4_q} <= {segments_i[lane], along3_q, excess3_q};
+      if (valid_q[2]) {along3_q, excess3_q} <= {place2_q.along, excess2_q};
+      if (valid_q[1]) begin
+        place2_q  <= locate(saturate(x1_q));
+        excess2_q <= excess(x1_q, rises1_q);
+      end
+      if (valid_i) x1_q <= round(terms_i[lane]);
     end
   end
 endmodule

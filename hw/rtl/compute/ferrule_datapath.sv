@@ -1,14 +1,16 @@
 // Carries out slots. It never stalls, so everything happens a fixed number of cycles after the
-// slot and its reads, and a name's number is the cycle in which it is valid:
+// slot and its reads. On the first presets, and on the plus presets with 16 and 32 lanes:
 //
-//    1  the inputs and residual arrive       7  the totals go to an accumulator or are requantized
-//    2  the tile arrives; reduction starts  11  the result is looked up in a table
-//    5  the accumulator is read             12  it is written, and the instruction completes
-//    6  the sums and the accumulator arrive
+//    1   4   4  the inputs and residual arrive
+//    2   5   5  the tile arrives, and the reduction starts
+//    6  14  19  the sums arrive, and with them the bias or the accumulator
+//    7  15  20  the totals go to an accumulator, or into the output stage
+//   11  34  39  the result is looked up in a table
+//   12  36  41  it is written, and the instruction completes
 //
-// Hardware with curves takes CurveCycles longer between 7 and 11.
+// A pair's outputs go through the stages from the sums on one after the other.
 //
-// Latency:       twelve cycles, and those.
+// Latency:       as above.
 // Throughput:    one slot per cycle, any of which may end an output.
 // Combinational: none.
 // Reset:         synchronous; discards the slots on their way.
@@ -16,12 +18,16 @@ module ferrule_datapath
   import ferrule_isa_pkg::*, ferrule_target_pkg::*, ferrule_pkg::*;
 (
     input logic clk_i,
+    // verilator lint_off UNUSED
+    input logic array_clk_i,
+    input logic second_half_i,
+    // verilator lint_on UNUSED
     input logic rst_ni,
 
     input slot_t   slot_i,
     input result_t result_i,
 
-    input vector_t inputs_i[TapsPerGroup],
+    input vector_t inputs_i[Inputs],
     input values_t residual_i,
     input tile_t   tile_i,
 
@@ -38,123 +44,127 @@ module ferrule_datapath
     output value_access_t output_o,
     output completion_t   completion_o
 );
-  localparam inputs_t BelowAnyInput = {Lanes{centred_t'(-256)}};
+  localparam int SumsCycle = ReadCycles + 1 + ReduceCycles;
 
   // The operands.
 
-  slot_t slot1_q;
-  step_t step2_q;
-  logic channel2_q, last2_q;
-  inputs_t inputs2[TapsPerGroup];
-  residuals_t residual2_q;
+  slot_t [ReadCycles-1:0] slots_q;
+  slot_t arrived;
+  step_t step_q;
+  logic channel_q, last_q;
+  inputs_t inputs[Inputs];
+  residuals_t newest_residual, ending_residual;
+  channel_t [Lanes-1:0] tile_channels;
+  channel_format_t [Lanes-1:0] tile_formats, formats_q;
+
+  assign arrived = slots_q[ReadCycles-1];
+
+  for (genvar lane = 0; lane < Lanes; ++lane) begin : g_channel
+    assign tile_channels[lane] = channel_t'(tile_i[lane]);
+    assign tile_formats[lane] =
+        WideArithmetic ? channel_format_t'(vector_t'(tile_i[lane] >> ChannelFormatBit)) : '0;
+  end
+
+  always_ff @(posedge clk_i) begin
+    slots_q <= rst_ni ? $bits(slots_q)'({slots_q, slot_i}) : '0;
+    step_q <= arrived.step;
+    channel_q <= arrived.channel;
+    last_q <= arrived.last;
+    if (channel_q) formats_q <= tile_formats;
+  end
 
   // A block's first step is one cycle behind its channel tile, and so takes its formats from the
   // tile itself.
-  channel_format_t [Lanes-1:0] tile_formats2, formats3_q, formats1;
-
-  for (genvar lane = 0; lane < Lanes; ++lane) begin : g_format
-    if (WideArithmetic) begin : g_read
-      localparam int First = ChannelFormatBit / 8;
-      assign tile_formats2[lane] = channel_format_t'(tile_i[lane][Lanes-1:First]);
-    end else begin : g_none
-      assign tile_formats2[lane] = '0;
-    end
-  end
-
-  assign formats1 = channel2_q ? tile_formats2 : formats3_q;
-
-  function automatic centred_t centre(logic signed [7:0] value, logic signed [7:0] zero_point);
-    return centred_t'(value) - centred_t'(zero_point);
-  endfunction
-
-  always_ff @(posedge clk_i) begin
-    slot1_q <= rst_ni ? slot_i : '0;
-    step2_q <= slot1_q.step;
-    channel2_q <= slot1_q.channel;
-    last2_q <= slot1_q.last;
-    if (slot1_q.residual) begin
-      for (int lane = 0; lane < Lanes; ++lane) begin
-        automatic logic [7:0] low_byte = residual_i.low[lane] ^ 8'(LowByteZeroPoint);
-        automatic centred_t high_byte = centre(
-            residual_i.high[lane],
-            slot1_q.per_channel ? formats1[lane].residual_zero_point : slot1_q.residual_zero_point);
-        residual2_q[lane] <=
-            residual_t'({high_byte, slot1_q.wide_residual ? low_byte : 8'h00} >> (8 - LowBits));
-      end
-    end
-  end
-
-  for (genvar tap = 0; tap < TapsPerGroup; ++tap) begin : g_tap
-    inputs_t inputs2_q;
-
-    always_ff @(posedge clk_i) begin
-      if (slot1_q.step.valid && slot1_q.step.taps[tap]) begin
-        if (tap == 0 && slot1_q.empty) begin
-          inputs2_q <= slot1_q.step.maximum && !slot1_q.step.low ? BelowAnyInput : '0;
-        end else begin
-          for (int lane = 0; lane < Lanes; ++lane) begin
-            inputs2_q[lane] <= centre(
-                inputs_i[tap][lane],
-                slot1_q.channel_zero_points ? formats1[lane].input_zero_point : slot1_q.zero_point);
-          end
-        end
-      end
-    end
-
-    assign inputs2[tap] = inputs2_q;
-  end
-
-  accumulator_t sums6;
-
-  ferrule_reduce u_reduce (
-      .clk_i, .rst_ni, .step_i(step2_q), .inputs_i(inputs2), .residual_i(residual2_q),
-      .weights_i(tile_i), .sums_o(sums6)
+  ferrule_operands u_operands (
+      .clk_i, .slot_i(arrived), .formats_i(channel_q ? tile_formats : formats_q), .inputs_i,
+      .residual_i, .inputs_o(inputs),
+      .newest_residual_o(newest_residual), .ending_residual_o(ending_residual)
   );
 
-  // What an output needs after its reduction keeps pace with the slot that read or ended it.
+  // The reduction.
 
-  typedef channel_t [Lanes-1:0] channels_t;
-  typedef lane_format_t [Lanes-1:0] lane_formats_t;
+  logic sums_end;
+  // verilator lint_off UNUSED
+  result_t result;  // Without pairs, its place makes no difference.
+  // verilator lint_on UNUSED
+  accumulator_t sums;
 
-  logic channel3_q, ends5, ends6_q, ends7_q, unused_channels_valid, unused_residual_valid;
-  channels_t channels3_q, channels6;
-  lane_formats_t lane_formats3, lane_formats6;
-  residuals_t residual7;
-  result_t result5, result6_q;
+  if (Pixels > 1) begin : g_pair
+    accumulator_t both[Pixels];
+    accumulator_t second_q;
 
-  always_ff @(posedge clk_i) begin
-    channel3_q <= channel2_q;
-    if (channel2_q) begin
-      for (int lane = 0; lane < Lanes; ++lane) channels3_q[lane] <= channel_t'(tile_i[lane]);
-      formats3_q <= tile_formats2;
-    end
+    ferrule_pair_reduce u_reduce (
+        .clk_i, .array_clk_i, .second_half_i, .rst_ni, .step_i(step_q), .inputs_i(inputs),
+        .residual_i(newest_residual), .weights_i(tile_i), .sums_o(both)
+    );
+
+    always_ff @(posedge clk_i) second_q <= both[1];
+
+    assign sums = result.second ? second_q : both[0];
+  end else begin : g_single
+    ferrule_reduce u_reduce (
+        .clk_i, .rst_ni, .step_i(step_q), .inputs_i(inputs), .residual_i(newest_residual),
+        .weights_i(tile_i), .sums_o(sums)
+    );
   end
 
-  for (genvar lane = 0; lane < Lanes; ++lane) begin : g_lane_format
-    assign lane_formats3[lane] = '{
-            residual_rescale: '{
-                multiplier: formats3_q[lane].residual_rescale_multiplier,
-                shift: formats3_q[lane].residual_rescale_shift
-            },
-            zero_point: formats3_q[lane].output_zero_point
-        };
-  end
+  // What an output needs after its reduction keeps pace with the slot that read or ended it. A
+  // pair's second output ends with the next block's channel slot, and still needs its own channels.
+
+  logic resumes, unused_channels_valid, unused_residual_valid;
+  channel_t [Lanes-1:0] channels;
+  residuals_t residual;
+  result_t resuming;
 
   ferrule_delay #(
-      .item_t(logic [$bits(channels_t)+$bits(lane_formats_t)-1:0]), .Cycles(3)
+      .item_t(channel_t [Lanes-1:0]), .Cycles(ReduceCycles + Pixels - 1), .Spacing(ChannelSpacing)
   ) u_channels (
-      .clk_i, .rst_ni, .valid_i(channel3_q), .item_i({channels3_q, lane_formats3}),
-      .valid_o(unused_channels_valid), .item_o({channels6, lane_formats6})
+      .clk_i, .rst_ni, .valid_i(channel_q), .item_i(tile_channels),
+      .valid_o(unused_channels_valid), .item_o(channels)
   );
 
-  ferrule_delay #(.item_t(residuals_t), .Cycles(5)) u_residual (
-      .clk_i, .rst_ni, .valid_i(last2_q), .item_i(residual2_q),
-      .valid_o(unused_residual_valid), .item_o(residual7)
+  ferrule_delay #(.item_t(residuals_t), .Cycles(ReduceCycles + 1 + AddendCycle)) u_residual (
+      .clk_i, .rst_ni, .valid_i(last_q), .item_i(ending_residual),
+      .valid_o(unused_residual_valid), .item_o(residual)
   );
 
-  ferrule_delay #(.item_t(result_t), .Cycles(5)) u_result (
-      .clk_i, .rst_ni, .valid_i(slot_i.last), .item_i(result_i), .valid_o(ends5), .item_o(result5)
+  ferrule_delay #(.item_t(result_t), .Cycles(SumsCycle - ResumeCycles)) u_resuming (
+      .clk_i, .rst_ni, .valid_i(slot_i.last), .item_i(result_i),
+      .valid_o(resumes), .item_o(resuming)
   );
+
+  ferrule_delay #(.item_t(result_t), .Cycles(ResumeCycles)) u_result (
+      .clk_i, .rst_ni, .valid_i(resumes), .item_i(resuming), .valid_o(sums_end), .item_o(result)
+  );
+
+  assign resume_o = '{valid: resumes && resuming.resume, address: resuming.accumulator};
+
+  lane_format_t [Lanes-1:0] lane_formats;
+
+  if (WideArithmetic) begin : g_formats
+    lane_format_t [Lanes-1:0] given;
+    logic unused_valid;
+
+    for (genvar lane = 0; lane < Lanes; ++lane) begin : g_lane
+      assign given[lane] = '{
+              residual_rescale: '{
+                  multiplier: tile_formats[lane].residual_rescale_multiplier,
+                  shift: tile_formats[lane].residual_rescale_shift
+              },
+              zero_point: tile_formats[lane].output_zero_point
+          };
+    end
+
+    ferrule_delay #(
+        .item_t(lane_format_t [Lanes-1:0]), .Cycles(ReduceCycles + Pixels + AddendCycle),
+        .Spacing(ChannelSpacing)
+    ) u_formats (
+        .clk_i, .rst_ni, .valid_i(channel_q), .item_i(given),
+        .valid_o(unused_valid), .item_o(lane_formats)
+    );
+  end else begin : g_no_formats
+    assign lane_formats = '0;
+  end
 
   // The bias or the accumulator.
 
@@ -167,77 +177,70 @@ module ferrule_datapath
     completion_t completion;
   } ending_t;
 
-  accumulator_t totals7_q;
-  rescale_t [Lanes-1:0] rescales7_q;
-  lane_formats_t lane_formats7_q;
-  requantization_t requantization7_q;
-  accumulator_address_t accumulator7_q;
-  ending_t ending7_q;
-
-  assign resume_o = '{valid: ends5 && result5.resume, address: result5.accumulator};
+  logic totals_end_q;
+  accumulator_t totals_q;
+  rescale_t [Lanes-1:0] rescales_q;
+  requantization_t requantization_q;
+  accumulator_address_t accumulator_q;
+  ending_t ending_q;
 
   always_ff @(posedge clk_i) begin
-    ends6_q <= rst_ni && ends5;
-    ends7_q <= rst_ni && ends6_q;
-    if (ends5) result6_q <= result5;
-    if (ends6_q) begin
-      requantization7_q <= result6_q.requantization;
-      accumulator7_q <= result6_q.accumulator;
-      ending7_q <= '{
-          finish: result6_q.finish,
-          use_table: result6_q.use_table,
-          table_index: result6_q.table_index,
-          wide: WideArithmetic && result6_q.requantization.formats.wide_output,
-          address: result6_q.address,
-          completion: result6_q.completion
+    totals_end_q <= rst_ni && sums_end;
+    if (sums_end) begin
+      requantization_q <= result.requantization;
+      accumulator_q <= result.accumulator;
+      ending_q <= '{
+          finish: result.finish,
+          use_table: result.use_table,
+          table_index: result.table_index,
+          wide: WideArithmetic && result.requantization.formats.wide_output,
+          address: result.address,
+          completion: result.completion
       };
       for (int lane = 0; lane < Lanes; ++lane) begin
-        totals7_q[lane] <= sums6[lane] + (result6_q.resume ? resume_i[lane] : channels6[lane].bias);
-        rescales7_q[lane] <= '{
-            multiplier: channels6[lane].rescale_multiplier,
-            shift: channels6[lane].rescale_shift
+        totals_q[lane] <= sums[lane] + (result.resume ? resume_i[lane] : channels[lane].bias);
+        rescales_q[lane] <= '{
+            multiplier: channels[lane].rescale_multiplier,
+            shift: channels[lane].rescale_shift
         };
-        if (WideArithmetic && result6_q.requantization.formats.per_channel) begin
-          lane_formats7_q[lane] <= lane_formats6[lane];
-        end else begin
-          lane_formats7_q[lane] <= '{
-              residual_rescale: result6_q.requantization.residual_rescale,
-              zero_point: result6_q.requantization.clamp.zero_point
-          };
-        end
       end
     end
   end
 
-  assign suspend_o = '{valid: ends7_q && !ending7_q.finish, address: accumulator7_q};
-  assign suspend_data_o = totals7_q;
+  assign suspend_o = '{valid: totals_end_q && !ending_q.finish, address: accumulator_q};
+  assign suspend_data_o = totals_q;
 
   // The output stage.
 
-  logic ends11;
-  ending_t ending11;
+  logic values_end;
+  ending_t ending;
+  completion_t completion_q;
 
   ferrule_output_stage u_output_stage (
-      .clk_i, .rst_ni, .valid_i(ends7_q && ending7_q.finish),
-      .totals_i(totals7_q), .rescales_i(rescales7_q), .residual_i(residual7),
-      .formats_i(lane_formats7_q), .requantization_i(requantization7_q),
-      .table_index_i(ending7_q.table_index), .lookup_o(curve_lookup_o), .segments_i,
-      .values_o(lookup_values_o)
+      .clk_i, .rst_ni, .valid_i(totals_end_q && ending_q.finish),
+      .totals_i(totals_q), .rescales_i(rescales_q), .requantization_i(requantization_q),
+      .table_index_i(ending_q.table_index), .residual_i(residual), .formats_i(lane_formats),
+      .lookup_o(curve_lookup_o), .segments_i, .values_o(lookup_values_o)
   );
 
-  ferrule_delay #(.item_t(ending_t), .Cycles(WideArithmetic ? 4 + CurveCycles : 4)) u_ending (
-      .clk_i, .rst_ni, .valid_i(ends7_q), .item_i(ending7_q),
-      .valid_o(ends11), .item_o(ending11)
+  ferrule_delay #(.item_t(ending_t), .Cycles(OutputStageCycles)) u_ending (
+      .clk_i, .rst_ni, .valid_i(totals_end_q), .item_i(ending_q),
+      .valid_o(values_end), .item_o(ending)
   );
 
   assign lookup_o = '{
-          valid: ends11 && ending11.finish,
-          use_table: ending11.use_table,
-          table_index: ending11.table_index
+          valid: values_end && ending.finish,
+          use_table: ending.use_table,
+          table_index: ending.table_index
       };
 
   always_ff @(posedge clk_i) begin
-    output_o <= '{valid: lookup_o.valid, wide: ending11.wide, address: ending11.address};
-    completion_o <= rst_ni && ends11 ? ending11.completion : '0;
+    output_o <= '{valid: lookup_o.valid, wide: ending.wide, address: ending.address};
+    completion_q <= rst_ni && values_end ? ending.completion : '0;
   end
+
+  // A deep pipeline's write lands a cycle later.
+  ferrule_pipe #(.item_t(completion_t), .Cycles(int'(DeepPipeline))) u_completion (
+      .clk_i, .item_i(completion_q), .item_o(completion_o)
+  );
 endmodule

@@ -2,7 +2,8 @@
 // term, rounds and clamps. A narrow result is the high byte of what a wide one would be, but for
 // where the sum rounds.
 //
-// Latency:       four cycles: multiply, shift, round, clamp. The values then hold.
+// Latency:       TermCycles to multiply and shift, and two to round and clamp.
+//                The values then hold.
 // Throughput:    one vector per cycle.
 // Combinational: none.
 // Reset:         none.
@@ -19,7 +20,7 @@ module ferrule_requantize
     input compute_output_min_t      min_i,
     input compute_output_max_t      max_i,
 
-    input terms_t terms_i,  // Two cycles after the rest.
+    input terms_t terms_i,  // TermCycles after the rest.
 
     output values_t values_o
 );
@@ -37,13 +38,6 @@ module ferrule_requantize
     return addend * signed'({1'b0, multiplier});
   endfunction
 
-  // Only a curve that rises can go this far, and its first term is zero.
-  function automatic second_term_t saturate(unshifted_t value);
-    logic negative = value < 0;
-    if (value == unshifted_t'(second_term_t'(value))) return second_term_t'(value);
-    return {negative, {($bits(second_term_t) - 1) {!negative}}};
-  endfunction
-
   // The zero point and the half that rounds have no bit in common, so they are one addend.
   function automatic rounded_t round(term_t first, second_term_t second, int8_t zero_point,
                                      logic wide);
@@ -59,42 +53,77 @@ module ferrule_requantize
     return whole < whole_t'(min) ? {min, 8'h00} : int16_t'(value);
   endfunction
 
-  // Each name's number is the stage that reads it.
-  logic [3:1] valid_q;
-  logic adds1_q, wide1_q, wide2_q;
-  int8_t min1_q, max1_q, min2_q, max2_q, min3_q, max3_q;
+  localparam int MultiplyCycles = TermCycles - ShiftCycles;
+
+  // Each is indexed by the cycle that uses it.
+  logic [TermCycles+1:0] enable;
+  logic [TermCycles+1:1] valid_q;
+  logic [TermCycles-1:1] adds_q;
+  logic [TermCycles:1] wide_q;
+  int8_t [TermCycles+1:1] min_q, max_q;
+
+  assign enable = {valid_q, valid_i};
 
   always_ff @(posedge clk_i) begin
-    valid_q <= {valid_q[2:1], valid_i};
-    adds1_q <= adds_i;
-    {wide2_q, wide1_q} <= {wide1_q, wide_i};
-    {min3_q, min2_q, min1_q} <= {min2_q, min1_q, min_i};
-    {max3_q, max2_q, max1_q} <= {max2_q, max1_q, max_i};
+    valid_q <= enable[TermCycles:0];
+    adds_q <= $bits(adds_q)'({adds_q, adds_i});
+    wide_q <= $bits(wide_q)'({wide_q, wide_i});
+    min_q <= $bits(min_q)'({min_q, min_i});
+    max_q <= $bits(max_q)'({max_q, max_i});
   end
 
   for (genvar lane = 0; lane < Lanes; ++lane) begin : g_lane
-    unshifted_t product1_q;
-    second_term_t term2_q;
-    channel_rescale_shift_t shift1_q;
-    int8_t zero_point1_q, zero_point2_q;
-    rounded_t rounded3_q;
+    // verilator lint_off UNUSED
+    product_t product_q;  // A wide addend's lowest bits are shifted out at once.
+    // verilator lint_on UNUSED
+    channel_rescale_shift_t [MultiplyCycles:1] shifts_q;
+    int8_t [TermCycles:1] zero_points_q;
+    second_term_t term;
+    rounded_t rounded_q;
+
+    if (DeepPipeline) begin : g_all_registers
+      addend_t addend_q;
+      channel_rescale_multiplier_t multiplier_q;
+      product_t early_q;
+
+      always_ff @(posedge clk_i) begin
+        if (enable[2]) product_q <= early_q;
+        if (enable[1]) early_q <= multiply(addend_q, multiplier_q);
+        if (enable[0]) begin
+          addend_q <= addends_i[lane];
+          multiplier_q <= formats_i[lane].residual_rescale.multiplier;
+        end
+      end
+    end else begin : g_one_register
+      always_ff @(posedge clk_i) begin
+        if (valid_i) product_q <= multiply(addends_i[lane], formats_i[lane].residual_rescale.multiplier);
+      end
+    end
+
+    // Only a curve that rises can saturate this, and its first term is zero.
+    ferrule_shift #(.InBits($bits(unshifted_t)), .OutBits($bits(term))) u_shift (
+        .clk_i, .enable_i(enable[MultiplyCycles+:ShiftCycles]),
+        .value_i(unshifted_t'(product_q >>> (LowBits - RoundingBits))),
+        .amount_i(shifts_q[MultiplyCycles]), .clear_i(!adds_q[TermCycles-1]), .value_o(term)
+    );
 
     always_ff @(posedge clk_i) begin
-      if (valid_q[3]) begin
-        {values_o.high[lane], values_o.low[lane]} <=
-            clamp(rounded3_q, min3_q, max3_q) ^ int16_t'(-LowByteZeroPoint);
+      if (enable[TermCycles+1]) begin
+        {values_o.high[lane], values_o.low[lane]} <= int16_t'(-LowByteZeroPoint)
+            ^ clamp(rounded_q, min_q[TermCycles+1], max_q[TermCycles+1]);
       end
-      if (valid_q[2]) rounded3_q <= round(terms_i[lane], term2_q, zero_point2_q, wide2_q);
-      if (valid_q[1]) begin
-        term2_q <= adds1_q ? saturate(product1_q >>> shift1_q) : second_term_t'(0);
-        zero_point2_q <= zero_point1_q;
+      if (enable[TermCycles]) begin
+        rounded_q <= round(terms_i[lane], term, zero_points_q[TermCycles], wide_q[TermCycles]);
+      end
+      for (int cycle = TermCycles - 1; cycle > 0; --cycle) begin
+        if (enable[cycle]) zero_points_q[cycle+1] <= zero_points_q[cycle];
+      end
+      for (int cycle = MultiplyCycles - 1; cycle > 0; --cycle) begin
+        if (enable[cycle]) shifts_q[cycle+1] <= shifts_q[cycle];
       end
       if (valid_i) begin
-        product1_q <= unshifted_t'(
-            multiply(addends_i[lane], formats_i[lane].residual_rescale.multiplier)
-            >>> (LowBits - RoundingBits));
-        shift1_q <= formats_i[lane].residual_rescale.shift;
-        zero_point1_q <= formats_i[lane].zero_point;
+        shifts_q[1] <= formats_i[lane].residual_rescale.shift;
+        zero_points_q[1] <= formats_i[lane].zero_point;
       end
     end
   end

@@ -1,8 +1,8 @@
 // Reads the program ahead of dispatch, one burst for each instruction. It asks only for what it
-// has room for, so it takes every beat at once.
+// has room for, so it takes every flit at once.
 //
-// Latency:       an instruction is offered two cycles after its last beat.
-// Throughput:    one beat per cycle, less the cycles for which an instruction is on offer.
+// Latency:       an instruction is offered two cycles after its last flit.
+// Throughput:    one flit per cycle, less the cycles for which an instruction is on offer.
 // Combinational: aperture_size_i, program_length_i -> burst_valid_o, ended_o, fault_o.
 // Reset:         synchronous; returns to the program's start.
 module ferrule_fetch
@@ -19,8 +19,8 @@ module ferrule_fetch
     input  logic   burst_ready_i,
     output burst_t burst_o,
 
-    input logic  beat_valid_i,
-    input beat_t beat_i,
+    input logic   flit_valid_i,
+    input flit_t flit_i,
 
     output logic         valid_o,
     input  logic         ready_i,
@@ -30,7 +30,8 @@ module ferrule_fetch
     output logic   ended_o,  // No instruction is left to offer,
     output fault_e fault_o   // and why, if the program has more.
 );
-  localparam int Beats = InstructionBytes / BusBytes;
+  localparam int Flits = InstructionBytes / FlitBytes;
+  localparam int Ahead = Ports * FetchAhead;
   localparam int AlignmentBits = $clog2(InstructionBytes);
 
   // Requests. The address can't wrap, since it stops at the aperture's end.
@@ -38,7 +39,7 @@ module ferrule_fetch
   index_t requested_q;
   word_t address_q;
   logic started_q, more;
-  logic [$clog2(FetchAhead):0] ahead_q;  // Requested, and not yet taken by dispatch.
+  logic [$clog2(Ahead):0] ahead_q;  // Requested, and not yet taken by dispatch.
 
   assign more = word_t'(requested_q) != program_length_i;
 
@@ -50,10 +51,11 @@ module ferrule_fetch
   end
 
   assign burst_valid_o = started_q && more && fault_o == FaultNone
-      && !ahead_q[$clog2(FetchAhead)];
+      && !ahead_q[$clog2(Ahead)];
   assign burst_o = '{
           address: address_q,
-          length: length_t'(Beats - 1),
+          length: length_t'(InstructionBytes / BusBytes - 1),
+          whole_lines: 1'b0,
           index: requested_q,
           completion: '0
       };
@@ -81,30 +83,30 @@ module ferrule_fetch
     end
   end
 
-  // Beats wait in a narrow queue, and only the next instruction is assembled.
+  // Flits wait in a narrow queue, and only the next instruction is assembled.
 
   logic has_room, head_valid;
-  beat_t head;
-  logic [$clog2(Beats):0] beats_q;
+  flit_t head;
+  logic [$clog2(Flits):0] flits_q;
 
-  ferrule_fifo #(.item_t(beat_t), .Depth(FetchAhead * Beats)) u_beats (
+  ferrule_fifo #(.item_t(flit_t), .Depth(Ahead * Flits)) u_flits (
       .clk_i, .rst_ni,
-      .in_valid_i(beat_valid_i), .in_ready_o(has_room), .in_item_i(beat_i),
+      .in_valid_i(flit_valid_i), .in_ready_o(has_room), .in_item_i(flit_i),
       .out_valid_o(head_valid), .out_ready_i(!valid_o), .out_item_o(head)
   );
 
-  assign valid_o = beats_q[$clog2(Beats)];
+  assign valid_o = flits_q[$clog2(Flits)];
 
   always_ff @(posedge clk_i) begin
     if (head_valid && !valid_o) begin
-      instruction_o <= {head, instruction_o[8*InstructionBytes-1:8*BusBytes]};
-      beats_q <= beats_q + 1'b1;
+      instruction_o <= {head, instruction_o[8*InstructionBytes-1:8*FlitBytes]};
+      flits_q <= flits_q + 1'b1;
     end
-    if (!rst_ni || delivers) beats_q <= '0;
+    if (!rst_ni || delivers) flits_q <= '0;
   end
 
 `ifndef SYNTHESIS
   room_was_reserved: assert property (@(posedge clk_i) disable iff (!rst_ni)
-      beat_valid_i |-> has_room);
+      flit_valid_i |-> has_room);
 `endif
 endmodule

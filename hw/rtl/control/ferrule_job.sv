@@ -25,7 +25,8 @@ module ferrule_job
 
     input logic                      done_i,
     input fault_t [FaultSources-1:0] faults_i,
-    input logic                      bus_quiet_i
+    input logic                      bus_quiet_i,
+    input logic                      array_clock_good_i
 );
   word_t doorbell_q, completed_q, reset_done_q;
   fault_t fault, fault_q;
@@ -39,12 +40,14 @@ module ferrule_job
           completed: completed_q,
           reset_done: reset_done_q,
           fault_code: word_t'(fault_q.code),
-          fault_instruction: word_t'(fault_q.index)
+          fault_instruction: word_t'(fault_q.index),
+          array_clock_good: word_t'(ArrayClockRatio > 1 && array_clock_good_i)
       };
 
   always_comb begin
     fault = '{code: FaultNone, index: '0};
     for (int i = 0; i < FaultSources; ++i) if (faults_i[i].code != FaultNone) fault = faults_i[i];
+    if (!array_clock_good_i) fault.code = FaultArrayClock;
   end
 
   always_ff @(posedge clk_i) begin

@@ -1,4 +1,5 @@
 // Covers each row with the fewest bursts of at most BurstBeats that don't cross a 4 KiB page.
+// With several ports, bursts keep within aligned spans of BurstBeats, so no two share a line.
 //
 // Latency:       one cycle.
 // Throughput:    one burst per cycle, across rows.
@@ -25,18 +26,21 @@ module ferrule_bursts
 
   beat_address_t address_q;
   size_t left_q;  // Beats less one.
+  logic whole_lines_q;
   index_t index_q;
   completion_t completion_q;
   length_t longest;
   logic last;
 
   // The aperture is aligned to a page, so offsets cross pages just where addresses do.
-  assign longest = &address_q[PageBits-BusBits-1:LengthBits] ? ~address_q[LengthBits-1:0] : '1;
+  assign longest =
+      Ports > 1 || &address_q[PageBits-BusBits-1:LengthBits] ? ~address_q[LengthBits-1:0] : '1;
   assign last = left_q <= size_t'(longest);
   assign row_ready_o = !valid_o || ready_i && last;
   assign burst_o = '{
           address: {address_q, BusBits'(0)},
           length: last ? length_t'(left_q) : longest,
+          whole_lines: whole_lines_q,
           index: index_q,
           completion: last ? completion_q : '0
       };
@@ -50,6 +54,7 @@ module ferrule_bursts
     if (row_valid_i && row_ready_o) begin
       address_q <= row_i.address[$bits(word_t)-1:BusBits];
       left_q <= (size_t'(row_i.address[BusBits-1:0]) + size_t'(row_i.bytes) - 1'b1) >> BusBits;
+      whole_lines_q <= row_i.whole_lines;
       index_q <= row_i.index;
       completion_q <= row_i.completion;
     end else if (valid_o && ready_i) begin

@@ -48,6 +48,7 @@ module ferrule_pieces
           buffer: row_q.buffer,
           address: row_q.address,
           bytes: ends_row ? size_t'(row_q.bytes) : cut_q.size,
+          twice: LineFlits > 1 && row_q.twice,
           skip: row_q.skip,
           ends_row: ends_row,
           completion: ends_row ? row_q.completion : '0
@@ -63,7 +64,8 @@ module ferrule_pieces
       row_q <= row_i;
       cut_q <= cut(row_i.item_bytes);
     end else if (valid_o && ready_i) begin
-      row_q.address <= row_q.address + row_q.vector_step;
+      row_q.address <= row_q.address + row_q.vector_step
+          + (Isa >= 2 && cut_q.ends_item ? row_q.item_gap : '0);
       row_q.bytes <= row_q.bytes - transfer_row_bytes_t'(cut_q.size);
       row_q.skip <= '0;
       cut_q <= cut(cut_q.ends_item ? row_q.item_bytes : cut_q.item_left);

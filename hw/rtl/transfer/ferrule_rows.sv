@@ -5,7 +5,7 @@
 // Combinational: entry_valid_i, entry_i, tokens_i, ready_i -> entry_ready_o, take_o.
 // Reset:         synchronous; discards the instruction.
 module ferrule_rows
-  import ferrule_isa_pkg::*, ferrule_pkg::*;
+  import ferrule_isa_pkg::*, ferrule_target_pkg::*, ferrule_pkg::*;
 (
     input logic clk_i,
     input logic rst_ni,
@@ -29,12 +29,13 @@ module ferrule_rows
   typedef logic [AddressBits-1:0] address_t;
   typedef logic signed [AddressBits:0] limit_t;
 
-  logic busy_q, running, start, advance, last_row, last_plane, outside;
+  logic busy_q, running, start, advance, last_row, last_plane, outside, dense_weights_q, whole_lines;
   limit_t highest_address_q;  // At which a row still fits.
   transfer_buffer_t buffer_q;
   transfer_row_bytes_t row_bytes_q;
   transfer_item_bytes_t item_bytes_q;
   transfer_chip_vector_step_t vector_step_q;
+  transfer_chip_item_gap_t item_gap_q;
   queue_set_t signals_q;
   index_t index_q;
   address_t memory_address;
@@ -72,6 +73,10 @@ module ferrule_rows
       row_bytes_q <= operands.row_bytes;
       item_bytes_q <= operands.item_bytes;
       vector_step_q <= operands.chip_vector_step;
+      item_gap_q <= operands.chip_item_gap;
+      dense_weights_q <= operands.buffer == BufferWeights && int'(operands.item_bytes) == Lanes
+          && operands.chip_vector_step == 1 && operands.chip_item_gap == 0
+          && int'(operands.row_bytes) % LineBytes == 0;
       signals_q <= entry_i.signals;
       index_q <= entry_i.index;
     end
@@ -98,19 +103,24 @@ module ferrule_rows
       .advance_i(advance), .last_i(last_row), .value_o(chip_address)
   );
 
+  assign whole_lines = LineFlits > 1 && dense_weights_q && !chip_address[0]
+      && memory_address[$clog2(LineBytes)-1:0] == '0;
   assign memory_o = '{
           address: word_t'(memory_address),
           bytes: row_bytes_q,
+          whole_lines: whole_lines,
           index: index_q,
           completion: completion
       };
   assign chip_o = '{
           buffer: buffer_q,
           address: chip_address,
-          vector_step: vector_step_q,
-          bytes: row_bytes_q,
+          vector_step: whole_lines ? 2 : vector_step_q,
+          item_gap: item_gap_q,
+          bytes: row_bytes_q >> whole_lines,
           item_bytes: item_bytes_q,
-          skip: memory_address[BusBits-1:0],
+          twice: whole_lines,
+          skip: memory_address[FlitBits-1:0],
           completion: completion
       };
 endmodule

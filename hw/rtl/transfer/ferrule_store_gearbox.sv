@@ -1,9 +1,9 @@
-// Vectors in, beats out: pieces are read from a buffer and enter a ring at any byte, and beats
+// Vectors in, flits out: pieces are read from a buffer and enter a ring at any byte, and flits
 // leave it whole, with strobes for the bytes that were filled.
 //
-// Latency:       the vector arrives one cycle after a granted read; a beat is offered three cycles
-//                after the read that completes it.
-// Throughput:    one beat per cycle, or one vector if that is less.
+// Latency:       the vector arrives StoreReadCycles after a granted read, and a flit is offered two
+//                cycles after the vector that completes it.
+// Throughput:    one flit per cycle, or one vector if that is less.
 // Combinational: piece_valid_i, piece_i -> read_o; grant_i -> piece_ready_o.
 // Reset:         synchronous; empties the ring.
 module ferrule_store_gearbox
@@ -20,55 +20,65 @@ module ferrule_store_gearbox
     input  logic         grant_i,
     input  vector_t      vector_i,
 
-    output logic     beat_valid_o,
-    input  logic     beat_ready_i,
-    output beat_t    beat_o,
-    output strobes_t strobes_o
+    output logic     flit_valid_o,
+    input  logic     flit_ready_i,
+    output written_t flit_o
 );
-  localparam int OpenReads = 4;
+  localparam int OpenReads = DeepPipeline ? 8 : 4;
 
   typedef logic [RingBytes-1:0] byte_set_t;
 
   typedef struct packed {
     logic [LaneBits:0] bytes;
-    logic [BusBits-1:0] skip;
+    logic [FlitBits-1:0] skip;
     logic ends_row;
   } placement_t;
 
   // Reads. A buffer doesn't hold its answer, so a read is made only if there is room for it.
 
-  logic has_room, arrives_q, vector_ready, placement_valid, vector_valid, fills;
-  placement_t placement;
+  logic has_room, arrives, vector_ready, queued_valid, queued_ready, placement_valid, vector_valid, fills;
+  logic [StoreReadCycles-1:0] reads_q;
+  placement_t queued, placement;
   vector_t vector;
   completion_t unused_completion;  // A store completes with its last response.
 
   assign read_o = '{
           valid: piece_valid_i && has_room,
           buffer: piece_i.buffer,
-          address: piece_i.address
+          address: piece_i.address,
+          twice: piece_i.twice
       };
   assign piece_ready_o = has_room && grant_i;
   assign unused_completion = piece_i.completion;
 
-  always_ff @(posedge clk_i) arrives_q <= rst_ni && piece_valid_i && piece_ready_o;
+  always_ff @(posedge clk_i) begin
+    reads_q <= rst_ni ? StoreReadCycles'({reads_q, piece_valid_i && piece_ready_o}) : '0;
+  end
+
+  assign arrives = reads_q[StoreReadCycles-1];
 
   ferrule_fifo #(.item_t(placement_t), .Depth(OpenReads)) u_placements (
       .clk_i, .rst_ni,
       .in_valid_i(piece_valid_i && grant_i), .in_ready_o(has_room),
       .in_item_i({piece_i.bytes, piece_i.skip, piece_i.ends_row}),
+      .out_valid_o(queued_valid), .out_ready_i(queued_ready), .out_item_o(queued)
+  );
+
+  ferrule_stage #(.item_t(placement_t), .Present(DeepPipeline)) u_placement (
+      .clk_i, .rst_ni, .in_valid_i(queued_valid), .in_ready_o(queued_ready), .in_item_i(queued),
       .out_valid_o(placement_valid), .out_ready_i(fills), .out_item_o(placement)
   );
 
-  ferrule_fifo #(.item_t(vector_t), .Depth(OpenReads)) u_vectors (
+  ferrule_fifo #(.item_t(vector_t), .Depth(DeepPipeline ? 2 * OpenReads : OpenReads)) u_vectors (
       .clk_i, .rst_ni,
-      .in_valid_i(arrives_q), .in_ready_o(vector_ready), .in_item_i(vector_i),
+      .in_valid_i(arrives), .in_ready_o(vector_ready), .in_item_i(vector_i),
       .out_valid_o(vector_valid), .out_ready_i(fills), .out_item_o(vector)
   );
 
   // The ring.
 
-  logic [RingBeats-1:0][BusBytes-1:0][7:0] ring_q;
-  strobes_t [RingBeats-1:0] strobes_q;
+  logic [RingFlits-1:0][FlitBytes-1:0][7:0] ring_q;
+  logic [RingFlits-1:0][FlitBytes-1:0] strobes_q;
   ring_pointer_t write_q, read_q, held, start;
   logic drains;
 
@@ -78,10 +88,12 @@ module ferrule_store_gearbox
       && held + ring_pointer_t'(placement.skip) + ring_pointer_t'(placement.bytes)
          <= ring_pointer_t'(RingBytes);
 
-  assign beat_valid_o = held >= ring_pointer_t'(BusBytes);
-  assign beat_o = ring_q[read_q[RingBits-1:BusBits]];
-  assign strobes_o = strobes_q[read_q[RingBits-1:BusBits]];
-  assign drains = beat_valid_o && beat_ready_i;
+  assign flit_valid_o = held >= ring_pointer_t'(FlitBytes);
+  assign flit_o = '{
+          strobes: strobes_q[read_q[RingBits-1:FlitBits]],
+          data: ring_q[read_q[RingBits-1:FlitBits]]
+      };
+  assign drains = flit_valid_o && flit_ready_i;
 
   // The bytes of the ring that the piece fills.
   function automatic byte_set_t covered(logic [RingBits-1:0] first, logic [LaneBits:0] count);
@@ -96,16 +108,16 @@ module ferrule_store_gearbox
 
   always_ff @(posedge clk_i) begin
     if (drains) begin
-      strobes_q[read_q[RingBits-1:BusBits]] <= '0;
-      read_q <= read_q + ring_pointer_t'(BusBytes);
+      strobes_q[read_q[RingBits-1:FlitBits]] <= '0;
+      read_q <= read_q + ring_pointer_t'(FlitBytes);
     end
     if (fills) begin
       automatic byte_set_t filled = covered(start[RingBits-1:0], placement.bytes);
       automatic vector_t bytes = turned(vector, start[LaneBits-1:0]);
       for (int n = 0; n < RingBytes; ++n) begin
         if (filled[n]) begin
-          ring_q[n/BusBytes][n%BusBytes] <= bytes[n%Lanes];
-          strobes_q[n/BusBytes][n%BusBytes] <= 1'b1;
+          ring_q[n/FlitBytes][n%FlitBytes] <= bytes[n%Lanes];
+          strobes_q[n/FlitBytes][n%FlitBytes] <= 1'b1;
         end
       end
       write_q <= after_piece(start + ring_pointer_t'(placement.bytes), placement.ends_row);
@@ -119,6 +131,6 @@ module ferrule_store_gearbox
 
 `ifndef SYNTHESIS
   room_was_reserved: assert property (@(posedge clk_i) disable iff (!rst_ni)
-      arrives_q |-> vector_ready);
+      arrives |-> vector_ready);
 `endif
 endmodule

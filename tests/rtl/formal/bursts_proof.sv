@@ -1,5 +1,6 @@
 // The bursts of any row cover just the beats that hold its bytes, in order. Each is as long as the
-// limits of 16 beats and 4 KiB allow and no longer, and holds still until it is taken.
+// limits of 16 beats and 4 KiB allow and no longer, and holds still until it is taken. With several
+// ports, the limit is an aligned span of 16 beats instead.
 module bursts_proof
   import ferrule_target_pkg::*, ferrule_pkg::*;
 (
@@ -10,6 +11,8 @@ module bursts_proof
     input logic        ready_i
 );
   typedef logic [32:0] address_t;  // In bytes, with a bit to spare.
+
+  localparam int SpanBytes = Ports > 1 ? 16 * BusBytes : 4096;
 
   logic row_ready_o, valid_o;
   burst_t burst_o;
@@ -62,8 +65,8 @@ module bursts_proof
       if (busy_q) begin
         assert (burst_o.address == next_q && last <= final_q);
         assert (burst_o.length < 16);
-        assert (last >> 12 == next_q >> 12);
-        assert (ends_row || burst_o.length == 15 || last[11:0] == 4096 - BusBytes);
+        assert (last / SpanBytes == next_q / SpanBytes);
+        assert (ends_row || burst_o.length == 15 || last % SpanBytes == SpanBytes - BusBytes);
         assert (burst_o.index == index_q);
         assert (burst_o.completion == (ends_row ? completion_q : '0));
 

@@ -10,41 +10,36 @@ module ferrule_vector_unit
 (
     input logic clk_i,
 
-    input logic       valid_i,
-    input factor_e    factor_i,
-    input logic       wide_factor_i,
-    input group_t     group_i,
-    input tap_set_t   taps_i,
-    input inputs_t    inputs_i[TapsPerGroup],
-    input residuals_t residual_i,
-    input tile_t      weights_i,
+    input logic     valid_i,
+    input factor_e  factor_i,
+    input group_t   group_i,
+    input tap_set_t taps_i,
+    input inputs_t  inputs_i[TapsPerGroup],
+    input inputs_t  residual_i,
+    input tile_t    weights_i,
 
     output accumulator_t sums_o
 );
-  typedef logic signed [7:0] weight_t;
-  typedef logic signed [2*$bits(centred_t)-1:0] product_t;  // By a weight; holds a whole group's.
-  typedef logic signed [$bits(centred_t)+$bits(residual_t)-1:0] sum_t;
+  typedef logic signed [2*$bits(centred_t)-1:0] sum_t;  // Also holds a whole group's.
 
   function automatic weight_t weight_of(vector_t weights, group_t group, int tap);
     logic [Lanes/GroupSlotBytes-1:0][GroupSlotBytes-1:0][7:0] groups = weights;
     return groups[group][tap];
   endfunction
 
-  function automatic residual_t first_factor(factor_e factor, logic wide, weight_t weight,
-                                             residual_t residual);
-    if (factor == FactorGroup) return residual_t'(weight);
-    if (factor != FactorResidual) return 1;
-    return wide ? residual : residual >>> LowBits;
+  function automatic centred_t first_factor(factor_e factor, weight_t weight, centred_t residual);
+    if (factor == FactorGroup) return centred_t'(weight);
+    return factor == FactorResidual ? residual : 1;
   endfunction
 
-  function automatic sum_t multiply(centred_t value, residual_t factor);
+  function automatic sum_t multiply(centred_t value, centred_t factor);
     return value * factor;
   endfunction
 
   // Spelt out so that it takes no DSP, since a small part has too few for all the taps.
-  function automatic product_t multiply_by_adding(centred_t value, weight_t weight);
-    product_t product = weight[7] ? -(product_t'(value) <<< 7) : '0;
-    for (int i = 0; i < 7; ++i) product += weight[i] ? product_t'(value) <<< i : '0;
+  function automatic sum_t multiply_by_adding(centred_t value, weight_t weight);
+    sum_t product = weight[7] ? -(sum_t'(value) <<< 7) : '0;
+    for (int i = 0; i < 7; ++i) product += weight[i] ? sum_t'(value) <<< i : '0;
     return product;
   endfunction
 
@@ -59,7 +54,7 @@ module ferrule_vector_unit
   end
 
   centred_t [TapsPerGroup-1:0][Lanes-1:0] values1_q;
-  residuals_t first_factors1_q;
+  inputs_t first_factors1_q;
   weight_t [TapsPerGroup-1:1][Lanes-1:0] weights1_q;
   word_t [Lanes-1:0][TapsPerGroup-1:0] products2_q;
 
@@ -91,7 +86,7 @@ module ferrule_vector_unit
       for (int tap = 0; tap < TapsPerGroup; ++tap) values1_q[tap] <= inputs_i[tap];
       for (int lane = 0; lane < Lanes; ++lane) begin
         first_factors1_q[lane] <= first_factor(
-            factor_i, wide_factor_i, weight_of(weights_i[lane], group_i, 0), residual_i[lane]);
+            factor_i, weight_of(weights_i[lane], group_i, 0), residual_i[lane]);
         for (int tap = 1; tap < TapsPerGroup; ++tap) begin
           weights1_q[tap][lane] <= weight_of(weights_i[lane], group_i, tap);
         end

@@ -6,6 +6,9 @@
 // its banks free, or else in an extra one before the last input; so it has always arrived by then,
 // which `multiply` needs.
 //
+// A pair reads two residuals in that way. Its first output ends with its last step, and its second
+// one cycle later, as does an output that is alone. So a pair can't end right after another output.
+//
 // Latency:       one cycle.
 // Throughput:    one slot per cycle, across outputs, blocks and instructions.
 // Combinational: run_valid_i, run_i, clashes_i, tokens_i -> run_ready_o, take_o, missing_o.
@@ -16,30 +19,33 @@ module ferrule_issue
     input logic clk_i,
     input logic rst_ni,
 
-    input  logic      run_valid_i,
-    output logic      run_ready_o,
-    input  run_t      run_i,
-    input  bank_set_t clashes_i,    // Offsets, modulo Banks, with a tap in the residual's bank.
+    input  logic                   run_valid_i,
+    output logic                   run_ready_o,
+    input  run_t                   run_i,
+    // For each residual, the offsets, modulo Banks, at which a tap is in its bank.
+    input  bank_set_t [Pixels-1:0] clashes_i,
 
     input  queue_set_t tokens_i,
     output queue_set_t take_o,
     output queue_set_t missing_o,  // The tokens for want of which nothing is issued.
 
-    output activation_access_t [TapsPerGroup-1:0] inputs_o,
-    output value_access_t                         residual_o,
-    output tile_access_t                          tile_o,
-    output slot_t                                 slot_o,
-    output result_t                               result_o     // With a last slot.
+    output activation_access_t [Inputs-1:0] inputs_o,
+    output value_access_t                   residual_o,
+    output tile_access_t                    tile_o,
+    output slot_t                           slot_o,
+    output result_t                         result_o     // With a last slot.
 );
-  logic starts_instruction_q, starts_block_q, starts_output_q, has_residual_q;
+  logic starts_instruction_q, starts_block_q, starts_output_q;
+  logic has_first_residual_q, has_residual_q, second_ends_q;
   logic [$bits(compute_depth_t)-1+int'(WideArithmetic):0] offset_q;  // In vectors.
-  logic [CurveCycles:0] recent_tables_q;  // Which of the last cycles ended an output with a table.
+  logic [$clog2(LookupGapCycles+2):0] table_wait_q, channel_wait_q;  // In cycles.
+  result_t second_result_q;
 
   queue_set_t waits;
-  activation_address_t [TapsPerGroup-1:0] addresses;
+  activation_address_t [Inputs-1:0] addresses;
   factor_e factor;
   logic issues, empty, exhausted, lacks_residual, conflicts, reads_residual, steps, ends_output;
-  logic low, high, last_input, needs_residual, table_is_busy;
+  logic low, high, last_input, needs_residual, table_is_busy, too_soon, paired, lacks_both, which;
   // verilator lint_off UNUSED
   formats_t formats;  // The output's width makes no difference here.
   // verilator lint_on UNUSED
@@ -52,15 +58,16 @@ module ferrule_issue
 
   // A curve reads the table buffer earlier in the pipeline than a table does, so it can't follow
   // one closely.
-  assign table_is_busy = formats.use_curve && recent_tables_q != '0;
+  assign table_is_busy = formats.use_curve && table_wait_q != '0;
+  assign too_soon = ChannelSpacing > 1 && starts_block_q && channel_wait_q != '0;
 
   assign waits = run_valid_i && starts_instruction_q ? run_i.waits : '0;
   assign missing_o = waits & ~tokens_i;
-  assign issues = run_valid_i && missing_o == '0 && !table_is_busy;
+  assign issues = run_valid_i && missing_o == '0 && !table_is_busy && !too_soon;
   assign take_o = issues ? waits : '0;
 
-  for (genvar tap = 0; tap < TapsPerGroup; ++tap) begin : g_tap
-    assign addresses[tap] = run_i.input_addresses[tap] + ActivationBits'(offset_q);
+  for (genvar i = 0; i < Inputs; ++i) begin : g_input
+    assign addresses[i] = run_i.input_addresses[i] + ActivationBits'(offset_q);
   end
 
   assign empty = run_i.taps == '0;
@@ -69,11 +76,15 @@ module ferrule_issue
   assign needs_residual = run_i.ends_output && (run_i.opcode == OpcodeMultiply ? last_input : exhausted);
   assign lacks_residual = !has_residual_q
       && (run_i.result.requantization.add_residual || run_i.opcode == OpcodeMultiply);
-  assign conflicts = lacks_residual && clashes_i[bank_t'(offset_q)];
+  assign paired = Pixels > 1 && run_i.paired;
+  assign lacks_both = lacks_residual && paired && !has_first_residual_q;
+  assign which = Pixels > 1 && !lacks_both;
+  assign conflicts = lacks_residual && clashes_i[which][bank_t'(offset_q)];
 
   // Only a block's first slot can have to wait, so a step needn't look at tokens. A residual that
   // was read in that slot would arrive before its channel's zero point.
-  assign steps = run_valid_i && !starts_block_q && !(conflicts && needs_residual);
+  assign steps = run_valid_i && !starts_block_q 
+      && !(needs_residual && (conflicts || lacks_both || paired && second_ends_q));
   assign reads_residual = issues && lacks_residual && !(steps && conflicts)
       && !(starts_block_q && formats.per_channel);
   assign run_ready_o = steps && exhausted;
@@ -94,12 +105,14 @@ module ferrule_issue
       starts_instruction_q <= 1'b1;
       starts_block_q <= 1'b1;
       starts_output_q <= 1'b1;
+      has_first_residual_q <= 1'b0;
       has_residual_q <= 1'b0;
       offset_q <= '0;
     end else if (issues) begin
       starts_instruction_q <= ends_output && run_i.result.completion.valid;
       starts_block_q <= ends_output && run_i.in_last_output;
-      has_residual_q <= !ends_output && (has_residual_q || reads_residual);
+      has_first_residual_q <= !ends_output && (has_first_residual_q || reads_residual);
+      has_residual_q <= !ends_output && (has_residual_q || reads_residual && !lacks_both);
       if (steps) begin
         // A wide maximum compares once it has both bytes.
         starts_output_q <= ends_output || starts_output_q && low && run_i.opcode == OpcodeMax;
@@ -109,17 +122,25 @@ module ferrule_issue
   end
 
   always_ff @(posedge clk_i) begin
-    recent_tables_q <= {
-      recent_tables_q[CurveCycles-1:0], ends_output && run_i.result.finish && run_i.result.use_table
-    };
-    if (!rst_ni) recent_tables_q <= '0;
+    if (table_wait_q != '0) table_wait_q <= table_wait_q - 1'b1;
+    if (channel_wait_q != '0) channel_wait_q <= channel_wait_q - 1'b1;
+    if (ends_output && run_i.result.finish && run_i.result.use_table) begin
+      table_wait_q <= $bits(table_wait_q)'(LookupGapCycles);
+    end
+    if (issues && starts_block_q) channel_wait_q <= $bits(channel_wait_q)'(ChannelSpacing - 1);
+    second_ends_q <= Pixels > 1 && ends_output;
+    if (!rst_ni) {table_wait_q, channel_wait_q, second_ends_q} <= '0;
   end
 
   always_ff @(posedge clk_i) begin
-    for (int tap = 0; tap < TapsPerGroup; ++tap) begin
-      inputs_o[tap] <= '{valid: steps && run_i.taps[tap], address: addresses[tap]};
+    for (int i = 0; i < Inputs; ++i) begin
+      inputs_o[i] <= '{valid: steps && run_i.taps[i], address: addresses[i]};
     end
-    residual_o <= '{valid: reads_residual, wide: formats.wide_residual, address: run_i.residual_address};
+    residual_o <= '{
+        valid: reads_residual,
+        wide: formats.wide_residual,
+        address: run_i.residual_addresses[which]
+    };
     tile_o.valid <= issues && starts_block_q
         || steps && (factor == FactorTile || factor == FactorGroup);
     if (starts_block_q) tile_o.address <= run_i.channel_address;
@@ -128,7 +149,8 @@ module ferrule_issue
     slot_o <= '{
         channel: issues && starts_block_q,
         residual: reads_residual,
-        last: ends_output,
+        last: ends_output && (Pixels == 1 || paired) || second_ends_q,
+        ends_second: second_ends_q,
         empty: empty,
         step: '{
             valid: steps,
@@ -139,7 +161,8 @@ module ferrule_issue
             wide_factor: factor == FactorResidual && formats.wide_residual,
             factor: factor,
             group: run_i.group,
-            taps: empty ? tap_set_t'(1) : run_i.taps
+            // The vector unit's first tap stands in for an empty run's.
+            taps: Pixels == 1 && empty ? input_set_t'(1) : run_i.taps
         },
         channel_zero_points: formats.per_channel && run_i.opcode != OpcodeGemm && !low,
         per_channel: formats.per_channel,
@@ -148,18 +171,33 @@ module ferrule_issue
         residual_zero_point: run_i.residual_zero_point
     };
     if (!rst_ni) slot_o <= '0;
-    if (ends_output) result_o <= run_i.result;
+  end
+
+  always_ff @(posedge clk_i) begin
+    if (ends_output) second_result_q <= run_i.result;
+    if (second_ends_q) begin
+      result_o <= second_result_q;
+    end else if (ends_output) begin
+      result_o <= run_i.result;
+      if (Pixels > 1) begin
+        result_o.second <= 1'b0;
+        result_o.accumulator <= run_i.result.accumulator - 1'b1;
+        result_o.address <= run_i.first_output_address;
+        result_o.completion <= '0;
+      end
+    end
   end
 
 `ifndef SYNTHESIS
-  for (genvar tap = 0; tap < TapsPerGroup; ++tap) begin : g_check
-    localparam int Next = (tap + 1) % TapsPerGroup;
-    taps_differ_in_bank: assert property (@(posedge clk_i) disable iff (!rst_ni)
-        steps && run_i.taps[tap] && run_i.taps[Next]
-        |-> bank_t'(addresses[tap]) != bank_t'(addresses[Next]));
+  for (genvar i = 0; i < Inputs; ++i) begin : g_check
+    for (genvar j = 0; j < i; ++j) begin : g_other
+      one_vector_in_a_bank: assert property (@(posedge clk_i) disable iff (!rst_ni)
+          steps && run_i.taps[i] && run_i.taps[j] && addresses[i] != addresses[j]
+          |-> bank_t'(addresses[i]) != bank_t'(addresses[j]));
+    end
     residual_bank_is_free: assert property (@(posedge clk_i) disable iff (!rst_ni)
-        steps && run_i.taps[tap] && reads_residual
-        |-> bank_t'(addresses[tap] - run_i.residual_address) > bank_t'(formats.wide_residual));
+        steps && run_i.taps[i] && reads_residual
+        |-> bank_t'(addresses[i] - run_i.residual_addresses[which]) > bank_t'(formats.wide_residual));
   end
 `endif
 endmodule

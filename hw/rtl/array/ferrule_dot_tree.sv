@@ -1,4 +1,5 @@
-// Two output lanes of the array: the dot products of one input vector with two weight vectors.
+// Two output lanes of the first generation's array: the dot products of one input vector with two
+// weight vectors.
 //
 // One multiplier serves both. An input times a weight fits 16 bits, so with 2^15 added it is never
 // negative and borrows nothing: (high * 2^16 + low) * input, plus 2^15 in each half, has one such
@@ -8,7 +9,7 @@
 // Throughput:    one vector per cycle.
 // Combinational: none.
 // Reset:         none.
-module ferrule_dot_pair
+module ferrule_dot_tree
   import ferrule_isa_pkg::*, ferrule_target_pkg::*, ferrule_pkg::*;
 (
     input logic clk_i,
@@ -24,14 +25,13 @@ module ferrule_dot_pair
   localparam int Offset = 2 ** 15;
   localparam int Quads = Lanes / 4;
 
-  typedef logic signed [15+LaneBits:0] dot_t;
-  typedef logic signed [24:0] pair_t;  // Two weights, in the width of a DSP48E1's wider operand.
+  typedef logic signed [24:0] both_t;  // Two weights, in the width of a DSP48E1's wider operand.
 
   word_t [Lanes-1:0] products_q;
   word_t [Quads-1:0] low_quads_q, high_quads_q;  // Whole words simulate faster.
 
   function automatic word_t multiply(centred_t x, logic signed [7:0] low, logic signed [7:0] high);
-    pair_t weights = (pair_t'(high) <<< 16) + pair_t'(low);
+    both_t weights = (both_t'(high) <<< 16) + both_t'(low);
     return weights * x + (Offset << 16 | Offset);
   endfunction
 

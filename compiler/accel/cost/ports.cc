@@ -1,0 +1,90 @@
+#include "compiler/accel/cost/ports.h"
+
+#include <algorithm>
+
+namespace ferrule::accel {
+
+Bandwidth::Bandwidth(const isa::Hardware& hardware) {
+  const std::optional<double> limit = isa::reference_memory(hardware).bytes_per_cycle;
+  cycles_per_beat_ = limit ? static_cast<double>(hardware.bus_bytes) / *limit : 0;
+}
+
+Cycle Bandwidth::move(Cycle start, std::int64_t beats) {
+  free_ =
+      std::max(free_, static_cast<double>(start)) + static_cast<double>(beats) * cycles_per_beat_;
+  return std::max(start + beats, static_cast<Cycle>(free_));
+}
+
+Cycle Gearbox::pass(Cycle ready, const Burst& burst) {
+  const Cycle start = std::max(free_, ready);
+  free_ = start + burst.cycles;
+  for (; burst.uses_banks && !stops_.empty() && stops_.front().begin < free_; stops_.pop_front()) {
+    free_ += std::clamp<Cycle>(stops_.front().end() - start, 0, stops_.front().size);
+  }
+  return free_;
+}
+
+Reads::Reads(const isa::Hardware& hardware, Bandwidth& bandwidth)
+    : bandwidth_(bandwidth),
+      ports_(hardware.ports),
+      latency_cycles_(isa::reference_memory(hardware).latency_cycles +
+                      isa::latencies_of(hardware).burst_address),
+      closes_(ports_ * isa::open_bursts),
+      ports_free_(ports_),
+      passed_(ports_ > 1 ? ports_ * isa::buffered_bursts : 1) {}
+
+Cycle Reads::opening(Cycle offered) const {
+  return std::max({offered, last_opened_ + 1, closes_.oldest()});
+}
+
+Cycle Reads::data_start(Cycle offered) const {
+  return std::max({opening(offered) + latency_cycles_, ports_free_.oldest(), passed_.oldest()});
+}
+
+Cycle Reads::move(Cycle offered, const Burst& burst) {
+  const Cycle start = data_start(offered);
+  last_opened_ = opening(offered);
+  // A lone port has no buffer, so its beats come as the gearbox takes them.
+  const Cycle arrived = ports_ > 1 ? bandwidth_.move(start, burst.beats) : start;
+  const Cycle passed = gearbox_.pass(std::max(start, arrived - burst.cycles), burst);
+  closes_.add(ports_ > 1 ? arrived : passed);
+  ports_free_.add(arrived);
+  passed_.add(passed);
+  return passed;
+}
+
+Writes::Writes(const isa::Hardware& hardware, Bandwidth& bandwidth)
+    : bandwidth_(bandwidth),
+      ports_(hardware.ports),
+      latency_cycles_(isa::reference_memory(hardware).latency_cycles),
+      closes_(ports_ * isa::open_bursts),
+      ports_free_(ports_),
+      sent_(ports_ * isa::buffered_bursts),
+      passed_(2 * isa::open_bursts) {}
+
+/// A lone port opens the burst at once. Several have a queue in which it waits for its data.
+Cycle Writes::taking(Cycle offered) const {
+  return std::max({offered, last_taken_ + 1, ports_ > 1 ? passed_.oldest() : closes_.oldest()});
+}
+
+Cycle Writes::data_start(Cycle offered) const {
+  const Cycle start = std::max(gearbox_.free(), taking(offered) + isa::write_data_cycles);
+  return ports_ > 1 ? std::max({start, closes_.oldest(), ports_free_.oldest()}) : start;
+}
+
+Cycle Writes::move(Cycle offered, const Burst& burst, Cycle data_ready) {
+  last_taken_ = taking(offered);
+  Cycle ready = std::max(last_taken_ + isa::write_data_cycles, data_ready);
+  if (ports_ > 1) ready = std::max({ready, sent_.oldest(), closes_.oldest() - burst.cycles});
+  Cycle sent = gearbox_.pass(ready, burst);
+  passed_.add(sent);
+  if (ports_ > 1) {
+    sent = bandwidth_.move(std::max(sent + 1, ports_free_.oldest()), burst.beats);
+    ports_free_.add(sent);
+    sent_.add(sent);
+  }
+  closes_.add(sent + latency_cycles_);
+  return last_closed_ = std::max(last_closed_, sent + latency_cycles_);
+}
+
+}  // namespace ferrule::accel

@@ -1,0 +1,117 @@
+// The cycle model's memory: when each burst opens, moves its data and closes.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <vector>
+
+#include "compiler/accel/segment.h"
+#include "hw/isa/hardware.h"
+#include "hw/isa/timing.h"
+
+namespace ferrule::accel {
+
+using Cycle = std::int64_t;
+
+struct Burst {
+  std::int64_t cycles = 0;  ///< For which it holds the gearbox.
+  std::int64_t beats = 0;
+  bool uses_banks = false;
+};
+
+/// The bandwidth that all ports share, in both directions. Bursts must come in the order of time.
+class Bandwidth {
+ public:
+  explicit Bandwidth(const isa::Hardware& hardware);
+
+  /// Gives the end of beats that a port could move, one a cycle, from `start`.
+  Cycle move(Cycle start, std::int64_t beats);
+
+ private:
+  double cycles_per_beat_;
+  double free_ = 0;
+};
+
+/// The last few of a series of cycles.
+class Recent {
+ public:
+  explicit Recent(std::int64_t count) : cycles_(count) {}
+
+  Cycle oldest() const { return cycles_[oldest_]; }
+  void add(Cycle cycle) {
+    cycles_[oldest_] = cycle;
+    if (++oldest_ == cycles_.size()) oldest_ = 0;
+  }
+
+ private:
+  std::vector<Cycle> cycles_;
+  std::size_t oldest_ = 0;
+};
+
+/// The chip's end of one direction, through which the bursts' data passes in order.
+class Gearbox {
+ public:
+  /// Gives the cycle at which data that is there from `ready` has passed.
+  Cycle pass(Cycle ready, const Burst& burst);
+
+  /// Compute keeps this direction from the banks for `cycles`, until `end`.
+  void stop(std::int64_t cycles, Cycle end) {
+    if (cycles > 0) stops_.push_back({end - cycles, cycles});
+  }
+
+  Cycle free() const { return free_; }
+
+ private:
+  Cycle free_ = 0;
+  std::deque<Segment> stops_;
+};
+
+/// The ports take bursts in turn.
+class Reads {
+ public:
+  Reads(const isa::Hardware& hardware, Bandwidth& bandwidth);
+
+  /// When a burst that is offered at `offered` would open, and when its data would start.
+  Cycle opening(Cycle offered) const;
+  Cycle data_start(Cycle offered) const;
+
+  /// Gives the cycle at which the burst's data has passed the gearbox.
+  Cycle move(Cycle offered, const Burst& burst);
+
+  Cycle last_opened() const { return last_opened_; }
+  Gearbox& gearbox() { return gearbox_; }
+
+ private:
+  Bandwidth& bandwidth_;
+  std::int64_t ports_, latency_cycles_;
+  Recent closes_, ports_free_, passed_;
+  Gearbox gearbox_;
+  Cycle last_opened_ = 0;
+};
+
+/// A burst's address chooses its port, which comes to much the same as taking turns.
+class Writes {
+ public:
+  Writes(const isa::Hardware& hardware, Bandwidth& bandwidth);
+
+  /// When the data of a burst that is offered at `offered` would start, at the earliest.
+  Cycle data_start(Cycle offered) const;
+
+  /// Gives the cycle of the burst's response. Its data reaches the gearbox from `data_ready` on.
+  Cycle move(Cycle offered, const Burst& burst, Cycle data_ready);
+
+  /// When the last burst left its instruction's hands.
+  Cycle last_taken() const { return last_taken_; }
+  Gearbox& gearbox() { return gearbox_; }
+
+ private:
+  Cycle taking(Cycle offered) const;
+
+  Bandwidth& bandwidth_;
+  std::int64_t ports_, latency_cycles_;
+  Recent closes_, ports_free_, sent_, passed_;
+  Gearbox gearbox_;
+  Cycle last_taken_ = 0, last_closed_ = 0;
+};
+
+}  // namespace ferrule::accel
