@@ -8,10 +8,11 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from bench import accuracy, advice, compiler, data, loops, networks, rpc, speed, table, widths
+from bench import accuracy, advice, compiler, data, loops, networks, rate, rpc, speed, table, widths
 from bench.workbench import Workbench
 
 SECTIONS: dict[str, Callable[[Workbench], Iterator[table.Row]]] = {
+    "rate": rate.rate,
     "networks": networks.networks,
     "hardware": networks.hardware,
     "accuracy": accuracy.accuracy,

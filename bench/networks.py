@@ -28,7 +28,7 @@ class Network:
 NETWORKS = (
     Network(zoo.RESNET18, max_cycles=7_200_000),
     Network(zoo.RESNET50, max_cycles=16_600_000),
-    Network(zoo.MOBILENET_V2, max_cycles=2_150_000),
+    Network(zoo.MOBILENET_V2, max_cycles=1_850_000),
     Network(zoo.YOLOV3_TINY, min_utilisation=0.9),
     Network(zoo.EFFICIENTNET_B0),
     Network(zoo.VIT_TINY, min_share=0.95),

@@ -52,26 +52,45 @@ def _mean_row(figure: str, races: list[Race], limit: float) -> Row:
 
 def sim(bench: Workbench) -> Iterator[Row]:
     for name in (zoo.RESNET18, zoo.RESNET50):
-        bundle, model = bench.in_int8(name), bench.peer_in_int8(name)
-        race = _race(name, bundle, model)
-        yield race.row(f"Functional simulator, {TITLES[name]}", at_most(race.ratio, 2, "x"))
-        yield _race(name, bundle, model, "avx2").row(f"Its AVX2 kernel, {TITLES[name]}")
+        model = bench.peer_in_int8(name)
+        for target, bundle, limit in (
+            ("pynq-z2", bench.in_int8(name), 2),
+            ("pynq-z2-plus", bench.by_default(name, "pynq-z2-plus"), 1.5),
+            ("kv260-plus", bench.by_default(name, "kv260-plus"), 1.5),
+        ):
+            race = _race(name, bundle, model)
+            title = f"Functional simulator, {TITLES[name]} on {target}"
+            yield race.row(title, at_most(race.ratio, limit, "x"))
+        yield _race(name, bench.in_int8(name), model, "avx2").row(
+            f"Its AVX2 kernel, {TITLES[name]}"
+        )
 
     bundle, example = bench.in_int8(zoo.RESNET18), zoo.model().example_input
     load_ms = 1e3 * min(ferrule.run(bundle, example)["load_seconds"] for _ in range(ROUNDS))
     yield Row("Loading ResNet-18", f"{load_ms:.1f} ms", target=at_most(load_ms, 30, " ms"))
 
 
-def rtl(bench: Workbench) -> Iterator[Row]:
-    bundle = bench.in_int8(zoo.RESNET18)
+def _rtl_run(bundle: Path) -> tuple[float, int]:
+    """Its seconds, with loading, and its cycles."""
     start = time.perf_counter()
     report = ferrule.run(bundle, zoo.model().example_input, device="rtl")
-    seconds = time.perf_counter() - start
-    rate = report["cycles"] / seconds / 1e6
+    return time.perf_counter() - start, report["cycles"]
+
+
+def rtl(bench: Workbench) -> Iterator[Row]:
+    bundles = [bench.in_int8(zoo.RESNET18, target) for target in ("pynq-z2", "pynq-z2-plus")]
+    rounds = [[_rtl_run(bundle) for bundle in bundles] for _ in range(ROUNDS)]
+    (seconds, cycles), (plus_seconds, _) = np.min(rounds, axis=0)
+    rate, ratio = cycles / seconds / 1e6, plus_seconds / seconds
     yield Row(
-        "RTL simulation, ResNet-18, with loading",
+        "RTL simulation, ResNet-18 on pynq-z2, with loading",
         f"{rate:.2f} M cycles/s ({seconds:.1f} s)",
         target=at_least(rate, 0.6, " M"),
+    )
+    yield Row(
+        "Likewise on pynq-z2-plus",
+        f"{plus_seconds:.1f} s ({ratio:.2f}x)",
+        target=at_most(ratio, 1.5, "x"),
     )
 
 

@@ -24,8 +24,7 @@ MAX_ADDED_CYCLES_PERCENT = 25
 
 def _measure(bench: Workbench, imagenet: data.ImageNet, name: str) -> Iterator[Row]:
     title, model, (inputs, classes) = TITLES[name], zoo.model(name), imagenet.evaluation
-    options = ("--target", TARGET, "--calibrate", imagenet.calibration, "--preprocess", "imagenet")
-    bundle = bench.compile(model.path, *options).bundle
+    bundle = bench.by_default(name, TARGET)
     reference = peer.Session(model.path, threads=0).outputs(inputs)
     ours = ferrule.outputs(bundle, bench.save(inputs))
 

@@ -15,6 +15,7 @@ TITLES = {
     zoo.MOBILENET_V2: "MobileNetV2",
     zoo.MOBILENET_V2_TRAINED: "MobileNetV2",
     zoo.YOLOV3_TINY: "YOLOv3-tiny",
+    zoo.YOLOV8N: "YOLOv8n",
     zoo.EFFICIENTNET_B0: "EfficientNet-B0",
     zoo.EFFICIENTNET_B0_TRAINED: "EfficientNet-B0",
     zoo.MOBILENET_V3_SMALL_TRAINED: "MobileNetV3-small",
@@ -70,12 +71,19 @@ class Workbench:
     def in_float(self, name: str) -> Path:
         return self.compile(zoo.model(name).path, "--target", "cpu").bundle
 
-    def in_int8(self, name: str, target: str = "pynq-z2") -> Path:
+    def by_default(self, name: str, target: str) -> Path:
+        """Calibrated on 100 photos, as the compiler's choice of widths needs."""
+        options = ("--calibrate", self.calibration_photos, "--preprocess", "imagenet")
+        return self.compile(zoo.model(name).path, "--target", target, *options).bundle
+
+    def in_int8(self, name: str, target: str = "pynq-z2", *more: str) -> Path:
         """Calibrated on a few photos, which is enough for speed and cycles."""
         size = str(zoo.image_size(name))
         options = ("--calibrate", zoo.calibration_photos(), "--preprocess", "imagenet")
         sizes = ("--resize", size, "--crop", size)
-        return self.compile(zoo.model(name).path, "--target", target, *options, *sizes).bundle
+        return self.compile(
+            zoo.model(name).path, "--target", target, *options, *sizes, *more
+        ).bundle
 
     def peer_in_int8(self, name: str) -> Path:
         """Likewise."""

@@ -23,7 +23,7 @@ def ferrule(*arguments: str | Path) -> None:
 
 def main() -> None:
     ferrule(
-        *("compile", zoo.demo_model(), "-o", BUNDLE),
+        *("compile", zoo.demo_model(), "-o", BUNDLE, "--target", "pynq-z2-plus"),
         *("--calibrate", zoo.calibration_photos()),
         *("--preprocess", "imagenet", "--labels", zoo.labels()),
     )

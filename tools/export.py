@@ -10,7 +10,7 @@ import torch
 import torchvision
 from numpy.typing import NDArray
 
-from tools import unet, yolo
+from tools import unet, yolo, yolov8
 
 # What keeps torchvision from downloading a backbone or adding heads that only training uses.
 TORCHVISION_OPTIONS: dict[str, dict[str, object]] = {
@@ -18,6 +18,10 @@ TORCHVISION_OPTIONS: dict[str, dict[str, object]] = {
     "deeplabv3_mobilenet_v3_large": {"weights_backbone": None},
     "lraspp_mobilenet_v3_large": {"weights_backbone": None},
 }
+
+# With seeded weights, forty layers of SiLU amplify any rounding until no signal is left. A positive
+# bias keeps them nearer to linear.
+BIAS_MEANS = {"yolov8n": 2.0}
 
 
 class Entry(torch.nn.Module):
@@ -49,7 +53,7 @@ def seeded(name: str, inputs: NDArray[np.float32]) -> torch.nn.Module:
             # timm starts each residual branch at zero, which would hide its errors.
             branch_end = not module.weight.any()
             torch.nn.init.uniform_(module.weight, *((0.1, 0.3) if branch_end else (0.5, 1.5)))
-            torch.nn.init.normal_(module.bias, std=0.2)
+            torch.nn.init.normal_(module.bias, BIAS_MEANS.get(name, 0.0), std=0.2)
     for parameter in model.parameters():
         if parameter.abs().max() < 1e-4:
             torch.nn.init.normal_(parameter, std=0.02)
@@ -66,6 +70,8 @@ def seeded(name: str, inputs: NDArray[np.float32]) -> torch.nn.Module:
 def _architecture(name: str) -> torch.nn.Module:
     if name == "yolov3_tiny":
         return yolo.YoloV3Tiny()
+    if name == "yolov8n":
+        return yolov8.YoloV8Nano()
     if name == "unet":
         return unet.UNet()
     if not name.startswith("torchvision:"):
@@ -79,13 +85,14 @@ def _architecture(name: str) -> torch.nn.Module:
 def export(
     model: torch.nn.Module, example: NDArray[np.float32], path: Path, exporter: str
 ) -> NDArray[np.float32]:
-    """Writes `model` with one of the zoo's exporters and returns PyTorch's output for `example`.
+    """Writes `model` with one of the zoo's exporters, and gives its first output for `example`.
 
     Exporters have written wrong models that pass ONNX's checker, so the file is run and compared.
     """
     arguments = (torch.from_numpy(example),)
     with torch.no_grad():
-        expected: NDArray[np.float32] = model(*arguments).numpy()
+        results = model(*arguments)
+    expected: NDArray[np.float32] = (results[0] if isinstance(results, tuple) else results).numpy()
     if exporter == "pt2":
         torch.export.save(torch.export.export(model, arguments), path)
         return expected
@@ -106,7 +113,7 @@ def export(
     # ONNX Runtime would merge zero padding into a max pool, which ignores its own padding.
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    (found,) = onnxruntime.InferenceSession(path, options).run(None, {"image": example})
+    found, *_ = onnxruntime.InferenceSession(path, options).run(None, {"image": example})
     np.testing.assert_allclose(
         found, expected, atol=1e-4 * np.abs(expected).max(), err_msg="the export isn't the model"
     )

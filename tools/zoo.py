@@ -30,7 +30,7 @@ MOBILENET_V3_SMALL_TRAINED = "mobilenetv3_small_100.lamb_in1k"
 EFFICIENTNET_B0_TRAINED = "efficientnet_b0.ra_in1k"
 VIT_BASE = "google/vit-base-patch16-224"  # Trained with a mean and deviation of 0.5.
 
-# With seeded random weights: any of timm's architectures, any of torchvision's, and our own two.
+# With seeded random weights: any of timm's architectures, any of torchvision's, and our own.
 MOBILENET_V2 = "mobilenetv2_100"
 MOBILENET_V3 = "mobilenetv3_large_100"
 EFFICIENTNET_B0 = "efficientnet_b0"
@@ -45,6 +45,7 @@ SHUFFLENET_V2 = "torchvision:shufflenet_v2_x1_0"
 LRASPP = "torchvision:lraspp_mobilenet_v3_large"
 DEEPLAB_V3 = "torchvision:deeplabv3_mobilenet_v3_large"
 YOLOV3_TINY = "yolov3_tiny"
+YOLOV8N = "yolov8n"
 UNET = "unet"
 
 # PyTorch's two ONNX exporters, of which Dynamo's puts the weights in a file beside the model, and
@@ -75,7 +76,7 @@ CALIBRATION_PHOTOS = (
 class Model:
     path: Path
     example_input: Path  # The demo photo as a .npy.
-    example_output: Path  # What PyTorch makes of it.
+    example_output: Path  # What PyTorch makes of it; the first, if there are several.
 
     @staticmethod
     def within(folder: Path, exporter: Exporter) -> "Model":
@@ -114,7 +115,7 @@ def demo_model() -> Path:
 
 
 def image_size(name: str) -> int:
-    return {YOLOV3_TINY: 416, INCEPTION_V3: 299}.get(name, photos.CROP)
+    return {YOLOV3_TINY: 416, YOLOV8N: 640, INCEPTION_V3: 299}.get(name, photos.CROP)
 
 
 def labels() -> Path:

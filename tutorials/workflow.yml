@@ -10,11 +10,11 @@ jobs:
       - name: Install
         run: apt-get update && apt-get install -y --no-install-recommends ./ferrule_*.deb
       - name: Compile
-        run: ferrule compile model.onnx -o model.frl --calibrate photos --preprocess imagenet
+        run: ferrule compile model.onnx -o model.frl --target pynq-z2-plus --calibrate photos --preprocess imagenet
       - name: Check accuracy
         run: ferrule eval model.frl --data coffee.png --reference model.onnx --min-sqnr 30 --min-agreement 95%
       - name: Check cycles
-        run: ferrule eval model.frl --data coffee.png --device rtl --against sim --max-cycles 7200000
+        run: ferrule eval model.frl --data coffee.png --device rtl --against sim --max-cycles 3800000
       - uses: actions/upload-artifact@v4
         with:
           name: model
