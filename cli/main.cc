@@ -54,11 +54,12 @@ void add_device_options(CLI::App& command, std::string& device, std::string& key
 void add_memory(CLI::App& command, MemoryArguments& memory) {
   command
       .add_option("--memory-latency", memory.latency_cycles,
-                  "On rtl, cycles from an address to its answer (default: 32)")
+                  "On rtl, cycles from an address to its answer (default: 32, 48 or 64, for 1, 2 "
+                  "or 4 ports)")
       ->type_name("N");
   command
       .add_option("--memory-bandwidth", memory.bytes_per_cycle,
-                  "On rtl, bytes a cycle for reads and writes together (default: the bus's)")
+                  "On rtl, bytes a cycle for reads and writes together (default: the target's)")
       ->type_name("BYTES");
 }
 

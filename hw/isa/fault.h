@@ -38,8 +38,8 @@ inline constexpr std::array faults = {
     FaultInfo{FaultCode::token_overflow, "token_overflow",
               "the instruction signals a queue that has too many tokens left to take"},
     FaultInfo{FaultCode::array_clock, "array_clock",
-              "the array's clock isn't running at twice the core's; check that the design's "
-              "clock generator is connected and locked"},
+              "the array's clock isn't running at twice the core's; load the bitstream again "
+              "with `ferrule program`, which restarts its generator"},
 };
 
 /// A job that the accelerator stopped.

@@ -20,15 +20,15 @@ package ferrule_pkg;
   localparam int StoreReadCycles = DeepPipeline ? 3 : 1;
   localparam int ResumeCycles = DeepPipeline ? 2 : 1;
 
-  // From a step to its sums. A dot product's cycles are those of the array's clock: a register for the
-  // operands, the cascade, three more in the last DSP, the tree, and two to correct it.
+  // From a step to its sums. A dot product's cycles are those of the array's clock: a register for
+  // the operands, the cascade, three more in the last DSP, the tree, and two to correct it.
   localparam int CascadeLength = 4;
   localparam int DotCycles = CascadeLength + 3 + $clog2(Lanes / CascadeLength) + 2;
   localparam int ArrayCycles = ArrayClockRatio > 1 ? (DotCycles + 1) / 2 + 1 : DotCycles;
   localparam int ReduceCycles = Pixels > 1 ? ArrayCycles + 2 : 4;
 
-  // The output stage. A term takes a multiplier and a shifter. The addend starts on its own once any
-  // curve has given it; then come rounding and the clamp.
+  // The output stage. A term takes a multiplier and a shifter. The addend starts on its own once
+  // any curve has given it; then come rounding and the clamp.
   localparam int ShiftCycles = DeepPipeline ? 2 : 1;
   localparam int TermCycles = (DeepPipeline ? 3 : 1) + ShiftCycles;
   localparam int CurveCycles = 7;
@@ -265,7 +265,8 @@ package ferrule_pkg;
   // A rescaled value has FractionBits below the point, and one more for a wide result to round by.
   // It saturates at twice the largest residual, from where no residual brings it within range.
   localparam int RoundingBits = WideArithmetic ? 1 : 0;
-  localparam int TermBits = $bits(centred_t) + $bits(channel_rescale_multiplier_t) + 1 + RoundingBits;
+  localparam int TermBits =
+      $bits(centred_t) + $bits(channel_rescale_multiplier_t) + 1 + RoundingBits;
   typedef logic signed [TermBits-1:0] term_t;
   typedef term_t [Lanes-1:0] terms_t;
 
@@ -331,7 +332,8 @@ package ferrule_pkg;
     compute_output_zero_point_t zero_point;
   } lane_format_t;
 
-  // Wide enough for any position on an axis, and for a negative one to compare as beyond every extent.
+  // Wide enough for any position on an axis, and for a negative one to compare as beyond every
+  // extent.
   typedef logic [$bits(compute_rows_count_t)+$bits(compute_rows_stride_t):0] position_t;
 
   // Where one output's first tap is, and its other operands.

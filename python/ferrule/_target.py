@@ -27,4 +27,9 @@ class Target:
         return vectors * self.lanes
 
     def to_toml(self) -> str:
-        return "".join(f"{name} = {value}\n" for name, value in asdict(self).items())
+        """Leaves out the newer fields that are 1, so that release 1 reads a first-generation file."""
+        newer = ("isa", "ports", "array_clock_ratio")
+        fields = asdict(self).items()
+        return "".join(
+            f"{name} = {value}\n" for name, value in fields if name not in newer or value != 1
+        )

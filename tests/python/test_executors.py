@@ -1,5 +1,6 @@
 """Evaluations and sweeps on other processes."""
 
+import tomllib
 from concurrent.futures import ThreadPoolExecutor
 
 import onnx
@@ -44,11 +45,11 @@ def test_a_sweep_counts_cycles_on_the_rtl(model, images, bundle):
     [design] = ferrule.sweep(model, TARGETS[:1], calibrate=images, device="rtl")
     assert design.cycles == ferrule.profile(bundle, images[:1], device="rtl").cycles
     defaults = bundle.inspect()["accelerator"]
-    assert {"isa": 1, **defaults}.items() >= vars(design.target).items()
+    assert defaults.items() >= tomllib.loads(design.target.to_toml()).items()
 
 
 def test_a_sweep_takes_both_instruction_sets(model, images):
-    targets = [ferrule.Target(), ferrule.Target(isa=2)]
+    targets = [ferrule.Target(), ferrule.Target(isa=2, ports=2, array_clock_ratio=2)]
     designs = ferrule.sweep(model, targets, calibrate=images)
     for design, preset in zip(designs, ["pynq-z2", "pynq-z2-plus"], strict=True):
         bundle = ferrule.compile(model, target=preset, calibrate=images)

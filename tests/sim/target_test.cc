@@ -77,6 +77,11 @@ TEST(Targets, RefuseEachSizeJustOutsideItsRange) {
       EXPECT_THAT(with(parameter.member, value), Refuses(std::string(parameter.name) + " must be"));
     }
   }
+  EXPECT_THAT(with(&isa::Hardware::ports, 2), Refuses("ports = 2 needs isa = 2"));
+  EXPECT_THAT(with(&isa::Hardware::array_clock_ratio, 2),
+              Refuses("array_clock_ratio = 2 needs isa"));
+  EXPECT_THAT([] { isa::validate({16, 16, 1024, 64, 64, 2, 4}); },
+              Refuses("ports times bus_bytes must be at most twice lanes (32), not 64"));
   EXPECT_THAT(with(&isa::Hardware::bus_bytes, 16), Refuses("bus_bytes must be at most lanes"));
 }
 

@@ -17,7 +17,8 @@ array set pins {
 # The IP numbers its ports in one series: M_AXI_GP0 is HPM0_FPD, and S_AXI_GP2 is HP0_FPD.
 proc series_number {port} {expr {$port + 2}}
 
-# Each segment of a port, with its address and size: 4 GiB in two halves, and Linux may give out either.
+# Each segment of a port, with its address and size: 4 GiB in two halves, and Linux may give out
+# either.
 proc memory_segments {port} {
   set prefix SAXIGP[series_number $port]/HP$port
   list ${prefix}_DDR_LOW 0x0 0x80000000 ${prefix}_DDR_HIGH 0x800000000 0x80000000
@@ -40,7 +41,8 @@ proc add_processing_system {} {
   set ports {}
   foreach {master port} $memory_ports {
     set number [series_number $port]
-    lappend ports CONFIG.PSU__USE__S_AXI_GP$number 1 CONFIG.PSU__SAXIGP${number}__DATA_WIDTH $memory_port_bits
+    lappend ports CONFIG.PSU__USE__S_AXI_GP$number 1 \
+      CONFIG.PSU__SAXIGP${number}__DATA_WIDTH $memory_port_bits
   }
   set_property -dict [list \
     CONFIG.PSU__FPGA_PL0_ENABLE 1 \

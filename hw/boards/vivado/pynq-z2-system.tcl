@@ -30,7 +30,8 @@ proc add_processing_system {} {
     -config {make_external "FIXED_IO, DDR" Master "Disable" Slave "Disable"} $ps
   set ports {}
   foreach {master port} $memory_ports {
-    lappend ports CONFIG.PCW_USE_S_AXI_HP$port 1 CONFIG.PCW_S_AXI_HP${port}_DATA_WIDTH $memory_port_bits
+    lappend ports CONFIG.PCW_USE_S_AXI_HP$port 1 \
+      CONFIG.PCW_S_AXI_HP${port}_DATA_WIDTH $memory_port_bits
   }
   set_property -dict [list \
     CONFIG.PCW_FPGA0_PERIPHERAL_FREQMHZ $clock_mhz \

@@ -2,10 +2,10 @@
 // weight vectors. Nothing here has an enable or a reset, so it can run at twice the core's clock.
 //
 // One DSP multiplies an input by both lanes' weights, as (high * 2^16 + low) * input. Four DSPs
-// form a cascade, in which each adds its product to the sum of those before it. With H and L for the
-// two lanes' shares, the cascade gives H * 2^16 + L. But L has 18 bits, so its top two are mixed with
-// H's bottom two. A few LUTs beside the cascade therefore work out those two bits of H again, and the
-// difference is the part of L that spilled.
+// form a cascade, in which each adds its product to the sum of those before it. With H and L for
+// the two lanes' shares, the cascade gives H * 2^16 + L. But L has 18 bits, so its top two are
+// mixed with H's bottom two. A few LUTs beside the cascade therefore work out those two bits of H
+// again, and the difference is the part of L that spilled.
 //
 // Latency:       DotCycles.
 // Throughput:    one vector per cycle.

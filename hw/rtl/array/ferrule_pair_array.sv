@@ -50,10 +50,13 @@ module ferrule_pair_array
         weight_t own;
 
         assign own = unit_weights_i ? 8'd1 : weights_i[lane+Cascade][{group_i, SlotBits'(Tap)}];
-        assign low_weights[place] = !lanewise_i ? weights_i[lane][place] : Cascade == 0 ? own : '0;
-        assign high_weights[place] = !lanewise_i ? weights_i[lane+1][place] : Cascade == 1 ? own : '0;
+        assign low_weights[place] =
+            !lanewise_i ? weights_i[lane][place] : Cascade == 0 ? own : '0;
+        assign high_weights[place] =
+            !lanewise_i ? weights_i[lane+1][place] : Cascade == 1 ? own : '0;
         for (genvar copy = 0; copy < Copies; ++copy) begin : g_copy
-          assign inputs[copy][place] = lanewise_i ? taps[copy][Tap][lane+Cascade] : taps[copy][0][place];
+          assign inputs[copy][place] =
+              lanewise_i ? taps[copy][Tap][lane+Cascade] : taps[copy][0][place];
         end
       end else begin : g_shared
         assign low_weights[place]  = weights_i[lane][place];

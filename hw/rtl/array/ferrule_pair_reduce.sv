@@ -90,7 +90,8 @@ module ferrule_pair_reduce
       .valid_o(valid), .item_o(how)
   );
 
-  // A residual has a low byte's place even if it is narrow, so its product is a high byte's already.
+  // A residual has a low byte's place even if it is narrow, so its product is a high byte's
+  // already.
   assign shifts_down = how.low || !how.high && !how.wide_factor;
 
   always_ff @(posedge clk_i) begin
@@ -107,7 +108,8 @@ module ferrule_pair_reduce
     always_ff @(posedge clk_i) begin
       if (valid_q) begin
         for (int lane = 0; lane < Lanes; ++lane) begin
-          if (!maximum_q || first_q || residual_t'(operands_q[lane]) > residual_t'(sums_q[lane])) begin
+          if (!maximum_q || first_q
+              || residual_t'(operands_q[lane]) > residual_t'(sums_q[lane])) begin
             sums_q[lane] <= (first_q || maximum_q ? '0 : sums_q[lane]) + operands_q[lane];
           end
         end
@@ -117,7 +119,8 @@ module ferrule_pair_reduce
           if (pixel == Pixels - 1 && how.is_product) begin
             operands_q[lane] <= shifts_down ? int'(products[lane]) >>> 8 : int'(products[lane]);
           end else if (how.high) begin
-            operands_q[lane] <= {24'(dots[pixel][lane]), how.maximum ? operands_q[lane][7:0] : 8'h00};
+            operands_q[lane] <=
+                {24'(dots[pixel][lane]), how.maximum ? operands_q[lane][7:0] : 8'h00};
           end else begin
             operands_q[lane] <= int'(dots[pixel][lane]);
           end

@@ -43,7 +43,10 @@ module ferrule_activation_buffer
   } bank_access_t;
 
   function automatic bank_access_t in_bank(activation_access_t access, bank_t bank);
-    return '{valid: access.valid && bank_t'(access.address) == bank, row: row_t'(access.address >> BankBits)};
+    return '{
+        valid: access.valid && bank_t'(access.address) == bank,
+        row: row_t'(access.address >> BankBits)
+    };
   endfunction
 
   // What a value's access asks of the even banks, or of the odd ones.

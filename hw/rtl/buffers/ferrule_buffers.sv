@@ -54,7 +54,8 @@ module ferrule_buffers
   assign loads_activations = load_i.buffer == BufferActivations;
   assign stores_accumulator = store_i.buffer == BufferAccumulators;
   assign loads_tables = load_i.buffer == BufferTables;
-  assign load_grant_o = loads_activations ? activation_load_grant : !loads_tables || table_load_grant;
+  assign load_grant_o =
+      loads_activations ? activation_load_grant : !loads_tables || table_load_grant;
   assign store_grant_o = stores_accumulator ? accumulator_store_grant : activation_store_grant;
   assign store_vector_o = stored_accumulator ? accumulator_vector : activation_vector;
 
@@ -74,8 +75,8 @@ module ferrule_buffers
   );
 
   ferrule_weight_buffer #(.RamStyle(ActivationRamStyle)) u_weights (
-      .clk_i, .write_i(load_i.valid && load_i.buffer == BufferWeights), .write_twice_i(load_i.twice),
-      .write_address_i((TileBits + LaneBits)'(load_i.address)),
+      .clk_i, .write_i(load_i.valid && load_i.buffer == BufferWeights),
+      .write_twice_i(load_i.twice), .write_address_i((TileBits + LaneBits)'(load_i.address)),
       .even_vector_i(load_vector_i), .odd_vector_i(load_odd_vector_i), .read_i(tile_i), .tile_o
   );
 

@@ -36,8 +36,11 @@ module ferrule_address_channel
   length_t length;
   request_t offered, head;
 
-  ferrule_stage #(.item_t(logic [$bits(address)+$bits(length)-1:0]), .Present(DeepPipeline)) u_offset (
-      .clk_i, .rst_ni, .in_valid_i(valid_i), .in_ready_o(ready_o), .in_item_i({address_i, length_i}),
+  ferrule_stage #(
+      .item_t(logic [$bits(address)+$bits(length)-1:0]), .Present(DeepPipeline)
+  ) u_offset (
+      .clk_i, .rst_ni,
+      .in_valid_i(valid_i), .in_ready_o(ready_o), .in_item_i({address_i, length_i}),
       .out_valid_o(valid), .out_ready_i(has_room), .out_item_o({address, length})
   );
 

@@ -87,7 +87,9 @@ module ferrule_read_dealer
   assign read_o = '{whole: whole, upper: arrival.line[LineFlits-1], flit: arrival.line[upper]};
 
   always_ff @(posedge clk_i) begin
-    if (arrival_valid_i[collected_q] && collects && next.ends_burst) collected_q <= after(collected_q);
+    if (arrival_valid_i[collected_q] && collects && next.ends_burst) begin
+      collected_q <= after(collected_q);
+    end
     if (arrived && moves) lower_moved_q <= !ends_line;
     if (!rst_ni) begin
       collected_q   <= '0;

@@ -104,7 +104,9 @@ module ferrule_read_port
 
     always_ff @(posedge clk_i) begin
       if (takes) begin
-        for (int beat = 0; beat < Ports; ++beat) if (place == port_t'(beat)) beats_q[beat] <= rdata_i;
+        for (int beat = 0; beat < Ports; ++beat) begin
+          if (place == port_t'(beat)) beats_q[beat] <= rdata_i;
+        end
         flits_q <= (starts_burst_q || place == '0 ? '0 : flits_q)
             | flit_set_t'(1) << int'(place) / FlitBeats;
         next_place_q <= place + 1'b1;

@@ -59,7 +59,7 @@ module ferrule_write_dealer
   // All of the span's number counts, so that rows a power of two apart don't keep to one port.
   function automatic port_t port_of(word_t address);
     port_t port = '0;
-    for (int place = BusBits + $bits(length_t); place < $bits(address); place += PortBits) begin
+    for (int place = BusBits + $bits(length_t); place < $bits(word_t); place += PortBits) begin
       port ^= port_t'(address >> place);
     end
     return port;
@@ -74,7 +74,9 @@ module ferrule_write_dealer
 
   ferrule_fifo #(.item_t(dealt_t), .Depth(2 * OpenBursts)) u_waiting (
       .clk_i, .rst_ni, .in_valid_i(burst_valid_i), .in_ready_o(burst_ready_o),
-      .in_item_i({port_of(burst_i.address), first_beat_of(burst_i.address) + burst_i.length, burst_i}),
+      .in_item_i({
+        port_of(burst_i.address), first_beat_of(burst_i.address) + burst_i.length, burst_i
+      }),
       .out_valid_o(waiting_valid), .out_ready_i(waiting_ready), .out_item_o(waiting)
   );
 

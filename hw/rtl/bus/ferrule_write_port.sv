@@ -1,5 +1,5 @@
-// One port's AXI write channels. Unless a job is running it starts no burst, and finishes those that are
-// open with beats that write nothing.
+// One port's AXI write channels. Unless a job is running it starts no burst, and finishes those
+// that are open with beats that write nothing.
 //
 // Latency:       one cycle from a burst to its address, from a beat to the bus, and from a
 //                response to completion_o or fault_o. A beat follows its burst by a cycle or more.

@@ -67,7 +67,8 @@ module ferrule_operands
   end
 
   if (Pixels > 1) begin : g_pair
-    // The second output's residual pushes the first's along, and follows it when its own turn comes.
+    // The second output's residual pushes the first's along, and follows it when its own turn
+    // comes.
     always_ff @(posedge clk_i) begin
       if (slot_i.residual || slot_i.ends_second) ending_residual_o <= newest_residual_o;
     end

@@ -2,8 +2,8 @@
 // term, rounds and clamps. A narrow result is the high byte of what a wide one would be, but for
 // where the sum rounds.
 //
-// Latency:       TermCycles to multiply and shift, and two to round and clamp.
-//                The values then hold.
+// Latency:       TermCycles to multiply and shift, and two to round and clamp. The values
+//                then hold.
 // Throughput:    one vector per cycle.
 // Combinational: none.
 // Reset:         none.
@@ -96,7 +96,9 @@ module ferrule_requantize
       end
     end else begin : g_one_register
       always_ff @(posedge clk_i) begin
-        if (valid_i) product_q <= multiply(addends_i[lane], formats_i[lane].residual_rescale.multiplier);
+        if (valid_i) begin
+          product_q <= multiply(addends_i[lane], formats_i[lane].residual_rescale.multiplier);
+        end
       end
     end
 

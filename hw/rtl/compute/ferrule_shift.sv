@@ -40,9 +40,11 @@ module ferrule_shift
 
     always_ff @(posedge clk_i) begin
       if (enable_i[1]) begin
-        automatic upper_t significant = kept_q[KeptBits-1:OutBits-1] ^ {$bits(upper_t) {negative_q}};
+        automatic upper_t significant =
+            kept_q[KeptBits-1:OutBits-1] ^ {$bits(upper_t) {negative_q}};
+        automatic logic saturates = overflows_q || (significant & upper_t'('1) << fine_q) != '0;
         if (clear_i) value_o <= '0;
-        else if (overflows_q || (significant & upper_t'('1) << fine_q) != '0) value_o <= extreme(negative_q);
+        else if (saturates) value_o <= extreme(negative_q);
         else value_o <= out_t'(kept_q >>> fine_q);
       end
       if (enable_i[0]) begin

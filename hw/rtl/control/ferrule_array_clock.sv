@@ -19,20 +19,20 @@ module ferrule_array_clock (
   logic toggle_q, seen_q;
   logic [1:0] edges_q, counted_q, gained_q;
   logic [7:0] distrust_q;
-  logic [1:0] settled_q;
+  logic [2:0] settled_q;
 
   always_ff @(posedge array_clk_i) begin
     seen_q <= toggle_q;
     second_half_o <= toggle_q != seen_q;
-    edges_q <= edges_q + 1'b1;
+    edges_q <= settled_q[0] ? edges_q + 1'b1 : '0;
   end
 
   always_ff @(posedge clk_i) begin
     toggle_q  <= rst_ni && !toggle_q;
     counted_q <= edges_q;
     gained_q  <= edges_q - counted_q;
-    settled_q <= rst_ni ? {settled_q[0], 1'b1} : '0;
-    if (!settled_q[1]) distrust_q <= '0;
+    settled_q <= rst_ni ? {settled_q[1:0], 1'b1} : '0;
+    if (!settled_q[2]) distrust_q <= '0;
     else if (gained_q != 2) distrust_q <= '1;
     else if (!good_o) distrust_q <= distrust_q - 1'b1;
   end

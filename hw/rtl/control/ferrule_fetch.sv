@@ -19,7 +19,7 @@ module ferrule_fetch
     input  logic   burst_ready_i,
     output burst_t burst_o,
 
-    input logic   flit_valid_i,
+    input logic  flit_valid_i,
     input flit_t flit_i,
 
     output logic         valid_o,

@@ -73,7 +73,8 @@ module ferrule_issue
   assign empty = run_i.taps == '0;
   assign last_input = empty || input_index + 1'b1 == run_i.depth;
   assign exhausted = last_input && !low;
-  assign needs_residual = run_i.ends_output && (run_i.opcode == OpcodeMultiply ? last_input : exhausted);
+  assign needs_residual =
+      run_i.ends_output && (run_i.opcode == OpcodeMultiply ? last_input : exhausted);
   assign lacks_residual = !has_residual_q
       && (run_i.result.requantization.add_residual || run_i.opcode == OpcodeMultiply);
   assign paired = Pixels > 1 && run_i.paired;
@@ -197,7 +198,8 @@ module ferrule_issue
     end
     residual_bank_is_free: assert property (@(posedge clk_i) disable iff (!rst_ni)
         steps && run_i.taps[i] && reads_residual
-        |-> bank_t'(addresses[i] - run_i.residual_addresses[which]) > bank_t'(formats.wide_residual));
+        |-> bank_t'(addresses[i] - run_i.residual_addresses[which])
+            > bank_t'(formats.wide_residual));
   end
 `endif
 endmodule

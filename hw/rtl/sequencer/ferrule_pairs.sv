@@ -29,7 +29,11 @@ module ferrule_pairs
   always_ff @(posedge clk_i) begin
     automatic logic completes = waiting_q || alone_i || common_i.ends_block;
     if (in_valid_i && in_ready_o) begin
-      outputs_q <= '{paired: waiting_q, origins: {origin_i, outputs_q.origins[1]}, common: common_i};
+      outputs_q <= '{
+          paired: waiting_q,
+          origins: {origin_i, outputs_q.origins[1]},
+          common: common_i
+      };
       waiting_q <= !completes;
     end
     if (in_ready_o) complete_q <= in_valid_i && completes;

@@ -1,4 +1,5 @@
-// Takes a transfer's tokens, then steps through its rows. It stops at a row that leaves the aperture.
+// Takes a transfer's tokens, then steps through its rows. It stops at a row that leaves the
+// aperture.
 //
 // Latency:       one cycle from an instruction with its tokens to its first row.
 // Throughput:    one row per cycle, across instructions.
@@ -29,7 +30,8 @@ module ferrule_rows
   typedef logic [AddressBits-1:0] address_t;
   typedef logic signed [AddressBits:0] limit_t;
 
-  logic busy_q, running, start, advance, last_row, last_plane, outside, dense_weights_q, whole_lines;
+  logic busy_q, running, start, advance, last_row, last_plane, outside;
+  logic dense_weights_q, whole_lines;
   limit_t highest_address_q;  // At which a row still fits.
   transfer_buffer_t buffer_q;
   transfer_row_bytes_t row_bytes_q;

@@ -36,7 +36,8 @@ module ferrule_store_gearbox
 
   // Reads. A buffer doesn't hold its answer, so a read is made only if there is room for it.
 
-  logic has_room, arrives, vector_ready, queued_valid, queued_ready, placement_valid, vector_valid, fills;
+  logic has_room, arrives, vector_ready, vector_valid, fills;
+  logic queued_valid, queued_ready, placement_valid;
   logic [StoreReadCycles-1:0] reads_q;
   placement_t queued, placement;
   vector_t vector;

@@ -2,7 +2,7 @@
 // gearbox; the bursts run ahead, into later rows and instructions.
 //
 // Latency:       with its tokens at hand, three cycles from an instruction to its first burst, and
-//                four to its first piece. A deep pipeline adds two to the burst, and three to the piece.
+//                four to its first piece. A deep pipeline adds two and three.
 // Throughput:    one row, one burst and one piece per cycle.
 // Combinational: tokens_i, burst_ready_i -> take_o.
 // Reset:         synchronous; discards all instructions.

@@ -1,5 +1,5 @@
-// A stage gives out just the items that it took, each once, and never makes its source wait while it
-// is empty or being emptied.
+// A stage gives out just the items that it took, each once, and never makes its source wait while
+// it is empty or being emptied.
 module stage_proof (
     input logic       clk_i,
     input logic       rst_ni,
