@@ -58,6 +58,18 @@ constexpr Memory reference_memory(const Hardware& hardware) {
   return hardware.ports == 2 ? Memory{48, 0.8 * line_bytes} : Memory{64, 0.9 * line_bytes};
 }
 
+/// The port that takes a write to this offset in the aperture: the digits of its span's number, in
+/// base `ports`, combined by exclusive or.
+constexpr std::int64_t write_port_of(std::int64_t address, const Hardware& hardware) {
+  if (hardware.ports == 1) return 0;
+  const int bits = std::countr_zero(static_cast<std::uint64_t>(hardware.ports));
+  std::int64_t port = 0;
+  for (std::int64_t span = address / (burst_beats * hardware.bus_bytes); span != 0; span >>= bits) {
+    port ^= span;
+  }
+  return port & (hardware.ports - 1);
+}
+
 // Latencies. These count the RTL's pipeline registers, so it can't be built from them. Instead,
 // tests/accel/cycle_test.cc holds the cycle model to the RTL's count on simple programs.
 

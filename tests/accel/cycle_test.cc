@@ -115,10 +115,13 @@ TEST(CycleModel, IsWithinFivePercentOnNineteenRandomGraphsInTwenty) {
   expect_few_misses(find_target("pynq-z2"), 0);
 }
 
-TEST(SlowCycleModel, IsAsCloseOnEveryPreset) {
+TEST(SlowCycleModel, IsAsCloseOnTheFirstPresets) {
   expect_few_misses(find_target("pynq-z2"), 1000);
   expect_few_misses(find_target("small"), 2000);
   expect_few_misses(find_target("kv260"), 3000);
+}
+
+TEST(SlowCycleModel, IsAsCloseOnThePlusPresets) {
   expect_few_misses(find_target("pynq-z2-plus"), 4000);
   expect_few_misses(find_target("kv260-plus"), 5000);
 }

@@ -133,7 +133,7 @@ TEST_P(Recovery, FromATokenDeadlock) {
 
 TEST_P(Recovery, FromAResetInMidJob) {
   for (std::uint32_t seed = 0; seed < rounds; ++seed) {
-    meddler->reset_during_next_wait(microseconds(60 + 19 * seed));
+    meddler->reset_during_next_wait(microseconds(40 + 13 * seed));
     EXPECT_THAT([&] { run(*device, random_job(hardware, seed)); }, Refuses("reset during the job"));
     expect_next_job_right(seed);
   }

@@ -54,36 +54,42 @@ Cycle Reads::move(Cycle offered, const Burst& burst) {
 }
 
 Writes::Writes(const isa::Hardware& hardware, Bandwidth& bandwidth)
-    : bandwidth_(bandwidth),
-      ports_(hardware.ports),
+    : hardware_(hardware),
+      bandwidth_(bandwidth),
       latency_cycles_(isa::reference_memory(hardware).latency_cycles),
-      closes_(ports_ * isa::open_bursts),
-      ports_free_(ports_),
-      sent_(ports_ * isa::buffered_bursts),
+      ports_(hardware.ports),
       passed_(2 * isa::open_bursts) {}
 
 /// A lone port opens the burst at once. Several have a queue in which it waits for its data.
 Cycle Writes::taking(Cycle offered) const {
-  return std::max({offered, last_taken_ + 1, ports_ > 1 ? passed_.oldest() : closes_.oldest()});
+  return std::max({offered, last_taken_ + 1,
+                   ports_.size() > 1 ? passed_.oldest() : ports_.front().closes.oldest()});
 }
 
-Cycle Writes::data_start(Cycle offered) const {
+Cycle Writes::data_start(Cycle offered, std::int64_t address) const {
   const Cycle start = std::max(gearbox_.free(), taking(offered) + isa::write_data_cycles);
-  return ports_ > 1 ? std::max({start, closes_.oldest(), ports_free_.oldest()}) : start;
+  const Port& port = ports_[isa::write_port_of(address, hardware_)];
+  return ports_.size() > 1 ? std::max({start, port.closes.oldest(), port.free}) : start;
 }
 
-Cycle Writes::move(Cycle offered, const Burst& burst, Cycle data_ready) {
+Cycle Writes::move(Cycle offered, const Burst& burst, std::int64_t address, Cycle data_ready) {
+  Port& port = ports_[isa::write_port_of(address, hardware_)];
+  const bool is_buffered = ports_.size() > 1;
   last_taken_ = taking(offered);
   Cycle ready = std::max(last_taken_ + isa::write_data_cycles, data_ready);
-  if (ports_ > 1) ready = std::max({ready, sent_.oldest(), closes_.oldest() - burst.cycles});
+  if (is_buffered) {
+    // Its last flit waits for the port to have room for one more open burst.
+    ready = std::max(ready, port.closes.oldest() - burst.cycles);
+    if (burst.beats > isa::burst_beats / 2)
+      ready = std::max(ready, port.sent.oldest() - burst.cycles);
+  }
   Cycle sent = gearbox_.pass(ready, burst);
   passed_.add(sent);
-  if (ports_ > 1) {
-    sent = bandwidth_.move(std::max(sent + 1, ports_free_.oldest()), burst.beats);
-    ports_free_.add(sent);
-    sent_.add(sent);
+  if (is_buffered) {
+    sent = port.free = bandwidth_.move(std::max(sent + 1, port.free), burst.beats);
+    port.sent.add(sent);
   }
-  closes_.add(sent + latency_cycles_);
+  port.closes.add(sent + latency_cycles_);
   return last_closed_ = std::max(last_closed_, sent + latency_cycles_);
 }
 

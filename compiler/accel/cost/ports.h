@@ -89,27 +89,34 @@ class Reads {
   Cycle last_opened_ = 0;
 };
 
-/// A burst's address chooses its port, which comes to much the same as taking turns.
+/// A burst's address chooses its port.
 class Writes {
  public:
   Writes(const isa::Hardware& hardware, Bandwidth& bandwidth);
 
   /// When the data of a burst that is offered at `offered` would start, at the earliest.
-  Cycle data_start(Cycle offered) const;
+  Cycle data_start(Cycle offered, std::int64_t address) const;
 
   /// Gives the cycle of the burst's response. Its data reaches the gearbox from `data_ready` on.
-  Cycle move(Cycle offered, const Burst& burst, Cycle data_ready);
+  Cycle move(Cycle offered, const Burst& burst, std::int64_t address, Cycle data_ready);
 
   /// When the last burst left its instruction's hands.
   Cycle last_taken() const { return last_taken_; }
   Gearbox& gearbox() { return gearbox_; }
 
  private:
+  struct Port {
+    Recent closes{isa::open_bursts}, sent{isa::buffered_bursts};
+    Cycle free = 0;
+  };
+
   Cycle taking(Cycle offered) const;
 
+  isa::Hardware hardware_;
   Bandwidth& bandwidth_;
-  std::int64_t ports_, latency_cycles_;
-  Recent closes_, ports_free_, sent_, passed_;
+  std::int64_t latency_cycles_;
+  std::vector<Port> ports_;
+  Recent passed_;
   Gearbox gearbox_;
   Cycle last_taken_ = 0, last_closed_ = 0;
 };

@@ -5,6 +5,7 @@
 #include <limits>
 #include <utility>
 
+#include "base/arithmetic.h"
 #include "base/error.h"
 #include "compiler/accel/cost/ports.h"
 #include "hw/isa/table.h"
@@ -39,23 +40,34 @@ class Shares {
 class Bursts {
  public:
   Bursts() = default;
-  explicit Bursts(const Work& work)
-      : left_(work.bursts),
+  Bursts(const Work& work, std::int64_t burst_bytes)
+      : work_(&work),
+        burst_bytes_(burst_bytes),
         cycles_(work.cycles, work.bursts),
-        beats_(work.beats, work.bursts),
-        uses_banks_(work.uses_banks) {}
+        beats_(work.beats, work.bursts) {}
 
-  bool empty() const { return left_ == 0; }
+  bool empty() const { return work_ == nullptr || taken_ == work_->bursts; }
+
+  /// Of the next one, roughly.
+  std::int64_t address() const {
+    if (empty()) return 0;
+    const std::int64_t rows = work_->planes * work_->rows;
+    const std::int64_t row = taken_ * rows / work_->bursts;
+    const std::int64_t in_row = taken_ - ceil_divide(row * work_->bursts, rows);
+    const auto& [first, plane_step, row_step] = work_->memory;
+    return first + row / work_->rows * plane_step + row % work_->rows * row_step +
+           in_row * burst_bytes_;
+  }
 
   Burst take() {
-    --left_;
-    return {cycles_.take(), beats_.take(), uses_banks_};
+    ++taken_;
+    return {cycles_.take(), beats_.take(), work_->uses_banks};
   }
 
  private:
-  std::int64_t left_ = 0;
+  const Work* work_ = nullptr;
+  std::int64_t burst_bytes_ = 0, taken_ = 0;
   Shares cycles_, beats_;
-  bool uses_banks_ = false;
 };
 
 /// Fetch, loads and stores get in each other's and compute's way out of program order, so bursts
@@ -68,6 +80,7 @@ class Timeline {
         waits_for_(waits_for),
         latencies_(isa::latencies_of(hardware)),
         ports_(hardware.ports),
+        bus_bytes_(hardware.bus_bytes),
         fetch_burst_{isa::instruction_bytes / hardware.flit_bytes(),
                      isa::instruction_bytes / hardware.bus_bytes},
         completed_(work.size(), unknown),
@@ -158,7 +171,7 @@ class Timeline {
     transfer.start = next_start(from, latencies_.transfer_decode);
     if (transfer.start == unknown) return false;
     transfer.index = from.head();
-    transfer.bursts = Bursts(work_[transfer.index]);
+    transfer.bursts = Bursts(work_[transfer.index], isa::burst_beats * bus_bytes_);
     from.left.push_back(transfer.start);
     return true;
   }
@@ -175,12 +188,15 @@ class Timeline {
     const Cycle fetch = fetch_offered();
     while (true) {
       const Cycle fetch_at = reads_.opening(fetch);
-      const Cycle load_at = reads_.opening(offered(load_));
+      const Cycle load_offer = offered(load_);
+      const Cycle load_at = reads_.opening(load_offer);
       const Cycle read_at = std::min(fetch_at, load_at);
+      const std::int64_t address = ports_ > 1 ? store_.bursts.address() : 0;
       // Several ports share their bandwidth, so it is the order of their data that matters.
-      if (writes_.data_start(offered(store_)) <
+      if (writes_.data_start(offered(store_), address) <
           std::min(ports_ > 1 ? reads_.data_start(read_at) : read_at, unknown)) {
-        const Cycle answered = writes_.move(offered(store_), store_.bursts.take(),
+        const Cycle offer = offered(store_);
+        const Cycle answered = writes_.move(offer, store_.bursts.take(), address,
                                             store_.start + latencies_.first_store_beat);
         if (end(store_, answered + latencies_.store_end, writes_.last_taken())) return true;
       } else if (read_at == unknown) {
@@ -191,7 +207,7 @@ class Timeline {
         return true;
       } else {
         fetch_was_last_ = false;
-        const Cycle passed = reads_.move(offered(load_), load_.bursts.take());
+        const Cycle passed = reads_.move(load_offer, load_.bursts.take());
         if (end(load_, passed + latencies_.load_end, reads_.last_opened())) return true;
       }
     }
@@ -208,7 +224,7 @@ class Timeline {
   std::span<const Work> work_;
   std::span<const Frontier> waits_for_;
   isa::Latencies latencies_;
-  std::int64_t ports_;
+  std::int64_t ports_, bus_bytes_;
   Burst fetch_burst_;
 
   std::vector<Cycle> fetched_, dispatched_, completed_;  ///< By instruction.

@@ -90,7 +90,11 @@ Work work_of(isa::Opcode opcode, const isa::Transfer& transfer, const isa::Hardw
   Remainders<longest_burst_bytes> rows(transfer.memory.address, span);
   rows.repeat(transfer.planes, transfer.memory.plane_step)
       .repeat(transfer.rows, transfer.memory.row_step);
-  Work work{.queue = queue_of(opcode), .uses_banks = transfer.buffer == isa::Buffer::activations};
+  Work work{.queue = queue_of(opcode),
+            .memory = transfer.memory,
+            .planes = transfer.planes,
+            .rows = transfer.rows,
+            .uses_banks = transfer.buffer == isa::Buffer::activations};
   for (std::int64_t offset = 0; offset < span; ++offset) {
     if (rows[offset] == 0) continue;
     const auto covering = [&](std::int64_t bytes) {

@@ -19,6 +19,8 @@ struct Work {
   // Of a transfer.
 
   std::int64_t bursts = 0, beats = 0;
+  isa::Transfer::Memory memory;
+  std::int64_t planes = 1, rows = 1;
   bool uses_banks = false;  ///< Whether its buffer is the activations'.
 
   // Of a compute instruction.
