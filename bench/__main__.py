@@ -1,4 +1,4 @@
-"""Measures Ferrule beside ONNX Runtime, and exits with 1 if a figure misses its target."""
+"""Measures Ferrule beside its peers, and exits with 1 if a figure misses its target."""
 
 import argparse
 import os

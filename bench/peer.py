@@ -1,4 +1,4 @@
-"""ONNX Runtime, which each figure is set beside."""
+"""ONNX Runtime, the peer of each figure that names no other."""
 
 import contextlib
 import io

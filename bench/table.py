@@ -36,7 +36,7 @@ class Row:
 
 
 def markdown(rows: Sequence[Row]) -> str:
-    header = ("Figure", "Ferrule", "ONNX Runtime", "Target", "Holds")
+    header = ("Figure", "Ferrule", "Peer", "Target", "Holds")
     lines = [header, *(row.cells() for row in rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, tuple("-" * width for width in widths))
