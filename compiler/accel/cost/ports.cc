@@ -4,15 +4,18 @@
 
 namespace ferrule::accel {
 
-Bandwidth::Bandwidth(const isa::Hardware& hardware) {
+Bandwidth::Bandwidth(const isa::Hardware& hardware) : streams_(2 * hardware.ports) {
   const std::optional<double> limit = isa::reference_memory(hardware).bytes_per_cycle;
   cycles_per_beat_ = limit ? static_cast<double>(hardware.bus_bytes) / *limit : 0;
 }
 
 Cycle Bandwidth::move(Cycle start, std::int64_t beats) {
-  free_ =
-      std::max(free_, static_cast<double>(start)) + static_cast<double>(beats) * cycles_per_beat_;
-  return std::max(start + beats, static_cast<Cycle>(free_));
+  const auto from = static_cast<double>(start);
+  const double cycles = static_cast<double>(beats) * cycles_per_beat_;
+  free_ = std::max(free_, from) + cycles;
+  // The memory serves its streams beat by beat in turn, so a short burst overtakes long ones.
+  const double end = std::min(free_, from + cycles * static_cast<double>(streams_));
+  return std::max(start + beats, static_cast<Cycle>(end));
 }
 
 Cycle Gearbox::pass(Cycle ready, const Burst& burst) {

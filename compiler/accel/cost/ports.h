@@ -28,6 +28,7 @@ class Bandwidth {
   Cycle move(Cycle start, std::int64_t beats);
 
  private:
+  std::int64_t streams_;
   double cycles_per_beat_;
   double free_ = 0;
 };
