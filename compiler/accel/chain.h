@@ -55,8 +55,8 @@ class ChainPlanner {
  public:
   ChainPlanner(const Network& network, const isa::Hardware& hardware);
 
-  /// Whether the task could be in any chain.
-  bool can_join(std::size_t task) const;
+  /// Whether the task at `index` could be in any chain.
+  bool can_join(std::size_t index) const;
 
   /// The links and buffers of tasks that `can_join`, still without bands. Nothing if a task reads a
   /// view that only partly comes from the chain's earlier tasks, or if the tasks can't share the

@@ -26,6 +26,7 @@ std::string board_script(const Target& target, const boards::Wiring& wiring) {
   out.line("  variable clock_mhz {}", target.clock_mhz);
   out.line("  variable array_clock_ratio {}", target.hardware->array_clock_ratio);
   std::vector<std::string> ports;
+  ports.reserve(target.hardware->ports);
   for (std::int64_t port = 0; port < target.hardware->ports; ++port) {
     ports.push_back(fmt::format("{} {}", memory_bus_name(*target.hardware, port),
                                 boards::processor_port(port, target.hardware->ports)));

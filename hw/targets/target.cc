@@ -133,8 +133,13 @@ Target find_accelerator_target(const std::string& name_or_path) {
 
 std::string to_toml(const Target& target) {
   toml::table table{{clock_field, target.clock_mhz}};
-  for (const isa::Parameter& parameter : isa::parameters_in(target.hardware.value().isa)) {
-    table.insert(parameter.name, target.hardware.value().*parameter.member);
+  const isa::Hardware& hardware = target.hardware.value();
+  for (const isa::Parameter& parameter : isa::parameters) {
+    const std::int64_t value = hardware.*parameter.member;
+    // Release 1 refuses fields that it doesn't know, so those are written only when they matter.
+    if (parameter.version <= hardware.isa || value != parameter.min) {
+      table.insert(parameter.name, value);
+    }
   }
   if (target.host) table.insert(host_field, *target.host);
   std::ostringstream text;

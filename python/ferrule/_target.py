@@ -27,7 +27,7 @@ class Target:
         return vectors * self.lanes
 
     def to_toml(self) -> str:
-        """Leaves out the newer fields that are 1, so that release 1 reads a first-generation file."""
+        """Leaves out newer fields that are 1, so that release 1 reads a first-generation file."""
         newer = ("isa", "ports", "array_clock_ratio")
         fields = asdict(self).items()
         return "".join(

@@ -47,21 +47,21 @@ def test_the_sensitive_tensor_gets_16_bits_within_the_budget(by_default, in_int8
     assert by_default.report["estimated_cycles"] <= 1.25 * in_int8.report["estimated_cycles"]
 
 
-def test_inspect_and_the_report_show_each_choice_with_its_cost(
-    ferrule, by_default, in_int8, tmp_path
-):
+def test_inspect_and_the_report_show_each_choice_with_its_cost(ferrule, fragile, in_int8, tmp_path):
+    # The layers that are wide by default add too few cycles to judge by.
+    wide = fragile.build("--int16", "stem")
     costs = {
         layer["name"]: layer["int16"]["added_cycles"]
-        for layer in by_default.report["layers"]
+        for layer in wide.report["layers"]
         if "int16" in layer
     }
-    added = by_default.report["estimated_cycles"] - in_int8.report["estimated_cycles"]
+    added = wide.report["estimated_cycles"] - in_int8.report["estimated_cycles"]
     assert sum(costs.values()) == pytest.approx(added, rel=0.2)
-    assert re.search(r"in int16 +\d+ layers?, for [\d.]+% more cycles", by_default.summary)
+    assert re.search(r"in int16 +\d+ layers?, for [\d.]+% more cycles", wide.summary)
 
-    mark = f"to int16 (+{costs['spread']:,} cycles)"
-    assert mark in ferrule("inspect", by_default.bundle).stdout
-    ferrule("inspect", by_default.bundle, "--html", tmp_path / "report.html")
+    mark = f"to int16 (+{costs['stem']:,} cycles)"
+    assert mark in ferrule("inspect", wide.bundle).stdout
+    ferrule("inspect", wide.bundle, "--html", tmp_path / "report.html")
     assert mark in (tmp_path / "report.html").read_text()
 
 

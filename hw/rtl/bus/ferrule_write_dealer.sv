@@ -33,6 +33,7 @@ module ferrule_write_dealer
     input  port_set_t responses_i
 );
   localparam int PortBits = $bits(port_t);
+  localparam int AddressBits = $bits(word_t);
 
   // Beats are numbered within the aligned span of BurstBeats that holds their burst.
   typedef struct packed {
@@ -59,7 +60,7 @@ module ferrule_write_dealer
   // All of the span's number counts, so that rows a power of two apart don't keep to one port.
   function automatic port_t port_of(word_t address);
     port_t port = '0;
-    for (int place = BusBits + $bits(length_t); place < $bits(word_t); place += PortBits) begin
+    for (int place = BusBits + $bits(length_t); place < AddressBits; place += PortBits) begin
       port ^= port_t'(address >> place);
     end
     return port;
