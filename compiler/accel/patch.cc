@@ -38,8 +38,7 @@ Positions widest_reach(const Window& window, std::int64_t outputs, std::int64_t 
 std::int64_t input_pitch(const Task& task, std::int64_t vectors, const isa::Hardware& hardware) {
   const bool pairs = hardware.has_pairs() && task.opcode != isa::Opcode::multiply &&
                      task.output.rows.count * task.output.cols.count > 1;
-  const bool groups = task.opcode == isa::Opcode::depthwise ||
-                      (task.opcode == isa::Opcode::sum && hardware.has_pairs());
+  const bool groups = isa::groups_taps(task.opcode, hardware);
   // A slot reads pixels that are up to this many apart.
   std::int64_t reach = 0;
   if (!task.mixes_channels() && task.taps() > 1) reach = groups ? isa::taps_per_group - 1 : 1;

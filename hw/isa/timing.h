@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "hw/isa/hardware.h"
+#include "hw/isa/instruction.h"
 
 namespace ferrule::isa {
 
@@ -41,6 +42,11 @@ inline constexpr std::array depths = {
           "Bursts of data that each of several ports holds, in each direction"},
     Depth{"block_spacing", block_spacing, "From version 2, the fewest cycles that a block takes"},
 };
+
+/// Whether the operation may take `taps_per_group` taps in one slot.
+constexpr bool groups_taps(Opcode opcode, const Hardware& hardware) {
+  return opcode == Opcode::depthwise || (opcode == Opcode::sum && hardware.has_pairs());
+}
 
 /// The memory that cycles are quoted for.
 struct Memory {

@@ -17,10 +17,8 @@ namespace {
 /// A group's taps are in three banks unless twice their distance comes back to the same.
 std::int64_t taps_per_slot(isa::Opcode opcode, const isa::Compute& compute,
                            const isa::Hardware& hardware) {
-  const bool may_group =
-      opcode == isa::Opcode::depthwise || (opcode == isa::Opcode::sum && hardware.has_pairs());
-  const bool grouped =
-      may_group && compute.depth == 1 && 2 * compute.tap_col_step % isa::banks != 0;
+  const bool grouped = isa::groups_taps(opcode, hardware) && compute.depth == 1 &&
+                       2 * compute.tap_col_step % isa::banks != 0;
   return grouped ? isa::taps_per_group : 1;
 }
 
