@@ -41,6 +41,11 @@ class Run:
     jobs: int
     matches_simulator: bool
 
+    @property
+    def is_whole(self) -> bool:
+        """Whether it is one job, with all the MACs."""
+        return self.jobs == 1 and self.report["macs"]["host"] == 0
+
     def cycles_text(self) -> str:
         return f"{self.report['cycles']:,} ({self.report['utilisation']:.1%})"
 
@@ -86,7 +91,7 @@ def networks(bench: Workbench) -> Iterator[Row]:
 
         macs = run.report["macs"]
         share = macs["accelerator"] / (macs["accelerator"] + macs["host"])
-        placed = Target("all, in one job", macs["host"] == 0 and run.jobs == 1)
+        placed = Target("all, in one job", run.is_whole)
         if network.min_share:
             placed = Target(f">= {network.min_share:.0%}", share >= network.min_share)
         placement = f"{share:.1%}, in {run.jobs} {'job' if run.jobs == 1 else 'jobs'}"

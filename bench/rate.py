@@ -64,8 +64,7 @@ def _measure(bench: Workbench, preset: Preset, index: int) -> Iterator[Row]:
         f"{dpu_ms} ms (AMD's DPU, published)" if dpu_ms else "",
         Target(f"<= {limit:,}", cycles <= limit),
     )
-    is_whole = run.jobs == 1 and run.report["macs"]["host"] == 0
-    yield Row(f"{title}, jobs", str(run.jobs), target=Target("one, with all MACs", is_whole))
+    yield Row(f"{title}, jobs", str(run.jobs), target=Target("one, with all MACs", run.is_whole))
     yield from networks.agreement(title, run)
 
     latency = str(2 * preset.latency_cycles)

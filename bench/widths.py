@@ -46,8 +46,7 @@ def _measure(bench: Workbench, imagenet: data.ImageNet, name: str) -> Iterator[R
     added = 100 * widening / (run.report["estimated_cycles"] - widening)
     affordable = at_most(added, MAX_ADDED_CYCLES_PERCENT, "%")
     yield Row("What 16 bits add to them, by estimate", f"{added:.1f}%", target=affordable)
-    is_whole = run.jobs == 1 and run.report["macs"]["host"] == 0
-    yield Row("Its jobs", str(run.jobs), target=Target("one, with all MACs", is_whole))
+    yield Row("Its jobs", str(run.jobs), target=Target("one, with all MACs", run.is_whole))
     yield from networks.agreement(title, run)
 
 
