@@ -66,29 +66,37 @@ def test_a_pair_never_needs_two_vectors_of_one_bank(prove, target):
     assert PROVEN in prove("split", target)
 
 
-@pytest.mark.parametrize(
-    ("module", "bug"),
-    [
-        ("stage", ("if (in_valid_i && in_ready_o) out", "if (in_valid_i) out")),
-        ("split", ("j = TapsPerGroup; j < Inputs;", "j = TapsPerGroup; j < Inputs - 1;")),
-        ("split", ("out_run_o.ends_output = 1'b0;", "")),
-        ("bursts", ("Ports > 1 || ", "")),
-    ],
-    ids=["overwrites its item", "misses a tap", "ends twice", "leaves its span"],
-)
-def test_a_proof_finds_a_planted_bug_in_the_second_generation(prove, module, bug):
-    assert REFUTED in prove(module, "pynq-z2-plus", bug=bug)
+PLANTED_BUGS = {
+    "pynq-z2": {
+        "overrun": ("fifo", "if (in_valid_i && in_ready_o) begin", "if (in_valid_i) begin"),
+        "never full": ("tokens", "count_t'(Capacity - 1)", "count_t'(Capacity)"),
+        "crosses 4 KiB": ("bursts", "? ~address_q[LengthBits-1:0] : '1", "? '1 : '1"),
+        "drops its offer": (
+            "bursts",
+            "else if (valid_o && ready_i) begin",
+            "else if (valid_o) begin",
+        ),
+    },
+    "pynq-z2-plus": {
+        "overwrites its item": (
+            "stage",
+            "if (in_valid_i && in_ready_o) out",
+            "if (in_valid_i) out",
+        ),
+        "misses a tap": (
+            "split",
+            "j = TapsPerGroup; j < Inputs;",
+            "j = TapsPerGroup; j < Inputs - 1;",
+        ),
+        "ends twice": ("split", "out_run_o.ends_output = 1'b0;", ""),
+        "leaves its span": ("bursts", "Ports > 1 || ", ""),
+    },
+}
 
 
 @pytest.mark.parametrize(
-    ("module", "bug"),
-    [
-        ("fifo", ("if (in_valid_i && in_ready_o) begin", "if (in_valid_i) begin")),
-        ("tokens", ("count_t'(Capacity - 1)", "count_t'(Capacity)")),
-        ("bursts", ("? ~address_q[LengthBits-1:0] : '1", "? '1 : '1")),
-        ("bursts", ("else if (valid_o && ready_i) begin", "else if (valid_o) begin")),
-    ],
-    ids=["overrun", "never full", "crosses 4 KiB", "drops its offer"],
+    ("target", "name"), [(target, name) for target, bugs in PLANTED_BUGS.items() for name in bugs]
 )
-def test_a_proof_finds_a_planted_bug(prove, module, bug):
-    assert REFUTED in prove(module, bug=bug)
+def test_a_proof_finds_a_planted_bug(prove, target, name):
+    module, *bug = PLANTED_BUGS[target][name]
+    assert REFUTED in prove(module, target, bug=bug)
