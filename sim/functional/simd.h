@@ -7,6 +7,10 @@
 // A `Simd` type derives from `Vectors`, and adds:
 //   max_columns, max_sums   how many vectors of weights and of sums fit in its registers
 //   dot(sums, x, w)         adds to each lane its four unsigned bytes of x times signed ones of w
+//   saturates               whether `dot` is wrong for some weights. If so, it is right both for
+//                           `unsafe_weights(w)` and for the rest of w, and `any` tests for nonzero
+//   widen, low_bytes        convert between `Bytes` and `Int32`
+//   Scale(m, shift)(x)      gives x * m >> shift, exactly, clamped to ±`largest_term`
 #pragma once
 
 #include <array>
@@ -16,6 +20,10 @@
 #include <utility>
 
 namespace ferrule::sim {
+
+/// A term this large saturates any output, whatever is added to it, and leaves room in 32 bits for
+/// that addition.
+inline constexpr std::int32_t largest_term = 1 << 30;
 
 template <int count>
 struct Vectors {
@@ -46,7 +54,7 @@ FERRULE_SIMD void store(std::byte* address, Value value) {
 /// One lane for each of `width` activations, which still have their offset.
 template <typename Simd>
 FERRULE_SIMD typename Simd::Int32 load_activations(const std::byte* address) {
-  return __builtin_convertvector(load<typename Simd::Bytes>(address), typename Simd::Int32);
+  return Simd::widen(load<typename Simd::Bytes>(address));
 }
 
 template <int start, typename Words, int... lane>

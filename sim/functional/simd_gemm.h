@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 #include <utility>
 
 #include "sim/functional/batch.h"
@@ -10,6 +11,13 @@
 
 namespace ferrule::sim {
 namespace {
+
+/// A vector of weights for one word of each output's inputs.
+template <typename Simd>
+struct PlacedWeights {
+  typename Simd::Words weights;
+  std::uint32_t tap, byte;
+};
 
 template <typename Simd>
 struct Product {
@@ -20,7 +28,8 @@ struct Product {
   std::ptrdiff_t tap_bytes;
   std::ptrdiff_t skipped_bytes;  ///< After each vector: none, or the other vector of a wide value.
   const Words* weights;          ///< For each tap and each word of it, a vector for each column.
-  Words (*sums)[Batch::max_outputs];  ///< The result, for each column and output.
+  const std::span<PlacedWeights<Simd>>* set_aside;  ///< For each column, what `weights` leave out.
+  Words (*sums)[Batch::max_outputs];                ///< The result, for each column and output.
 };
 
 /// `outputs` × `columns` sums stay in registers throughout.
@@ -56,6 +65,27 @@ FERRULE_SIMD void multiply_group(const Product<Simd>& product, int first) {
   }
 }
 
+/// Adds the products of the weights that were set aside.
+template <typename Simd, int outputs>
+FERRULE_SIMD void add_set_aside(const Product<Simd>& product, int column, int first) {
+  using Words = typename Simd::Words;
+  Words* const results = product.sums[column] + first;
+  Words sums[outputs];
+#pragma GCC unroll 16
+  for (int n = 0; n < outputs; ++n) sums[n] = results[n];
+  for (const PlacedWeights<Simd>& placed : product.set_aside[column]) {
+    const std::byte* const start = product.activations + placed.byte;
+    const std::uint32_t* const inputs = product.batch.inputs[placed.tap].data() + first;
+    const Words weights = placed.weights;
+#pragma GCC unroll 16
+    for (int n = 0; n < outputs; ++n) {
+      sums[n] = Simd::dot(sums[n], Words{} + load<std::uint32_t>(start + inputs[n]), weights);
+    }
+  }
+#pragma GCC unroll 16
+  for (int n = 0; n < outputs; ++n) results[n] = sums[n];
+}
+
 /// Splits the batch into groups of nearly one size, since a small group would wait on latencies.
 template <typename Simd, int columns, int... index>
 void multiply_groups(const Product<Simd>& product, std::integer_sequence<int, index...>) {
@@ -64,6 +94,15 @@ void multiply_groups(const Product<Simd>& product, std::integer_sequence<int, in
     const int size = next_part(product.batch.size - first, by_size.size());
     by_size[size - 1](product, first);
     first += size;
+  }
+  if constexpr (Simd::saturates) {
+    // A batch has room for whole groups, and every entry is safe to read.
+    constexpr int group = 8;
+    static_assert(Batch::max_outputs % group == 0);
+    for (int c = 0; c < columns; ++c) {
+      for (int first = 0; first < product.batch.size; first += group)
+        add_set_aside<Simd, group>(product, c, first);
+    }
   }
 }
 

@@ -6,9 +6,9 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <memory>
-#include <utility>
 
 #include "hw/isa/requantize.h"
 #include "hw/isa/table.h"
@@ -17,6 +17,7 @@
 #include "sim/functional/simd.h"
 #include "sim/functional/simd_batch.h"
 #include "sim/functional/simd_gemm.h"
+#include "sim/functional/simd_weights.h"
 #include "sim/functional/simd_wide.h"
 
 namespace ferrule::sim {
@@ -37,11 +38,7 @@ template <typename Simd, int lanes>
 class SimdKernel final : public ComputeKernel {
  public:
   explicit SimdKernel(Buffers& buffers)
-      : buffers_(buffers),
-        portable_(make_portable_kernel(buffers)),
-        packed_(std::max<std::int64_t>(buffers.hardware.weight_tiles * words_per_vector,
-                                       Batch::max_taps) *
-                Simd::max_columns * std::int64_t{sizeof(Words)}) {}
+      : buffers_(buffers), portable_(make_portable_kernel(buffers)), weights_(buffers) {}
 
   void run(isa::Opcode opcode, const isa::Compute& op) override {
     const std::int64_t taps = op.rows.taps * op.cols.taps;
@@ -55,17 +52,15 @@ class SimdKernel final : public ComputeKernel {
         blocks_can_share_inputs(op, buffers_) ? all_columns : columns_per_block;
     for (std::int64_t first = 0; first < all_columns;) {
       const int count = next_part(sharing - first % sharing, Simd::max_columns);
-      run_panel(opcode, op, first, count);
+      run_panel(opcode, op, first, count, first % sharing != 0);
       first += count;
     }
   }
 
  private:
   using Opcode = isa::Opcode;
-  using Bytes = typename Simd::Bytes;
   using Words = typename Simd::Words;
   using Int32 = typename Simd::Int32;
-  using Int64 = typename Simd::Int64;
 
   static constexpr int width = Simd::width;
   static constexpr int columns_per_block = lanes / width;
@@ -74,34 +69,40 @@ class SimdKernel final : public ComputeKernel {
   struct Column {
     std::int64_t block;
     int lane;
-    Words bias, multiplier, shift;
+    Words bias;
+    Int32 multiplier, shift;
     Words excess;  ///< What the inputs' zero point and offset add to every sum.
     Formats<Simd> formats;
   };
 
-  FERRULE_SIMD void run_panel(Opcode opcode, const isa::Compute& op, std::int64_t first,
-                              int count) {
-    auto* packed = reinterpret_cast<Words*>(packed_.bytes().data());
+  /// `follows_panel` says that the panel before read the same inputs, so its batches may serve.
+  FERRULE_SIMD void run_panel(Opcode opcode, const isa::Compute& op, std::int64_t first, int count,
+                              bool follows_panel) {
     Column columns[Simd::max_columns];
     for (int c = 0; c < count; ++c) {
       Column& column = columns[c] = read_column(op, first + c);
       if (opcode == Opcode::gemm) {
-        column.excess = pack_tiles(op, column, packed + c, count) << (op.wide_input ? 8 : 0);
+        column.excess = weights_.pack_tiles(op, column.block, column.lane, c, count)
+                        << (op.wide_input ? 8 : 0);
       } else if (opcode == Opcode::depthwise) {
-        const Words excess = pack_taps(op, column, packed + c * Batch::max_taps);
+        const Words excess = weights_.pack_taps(op, column.block, column.lane, c);
         if (is_plain(op)) column.excess = excess;
       }
     }
 
     const std::int64_t outputs = op.rows.count * op.cols.count;
-    for (std::int64_t done = 0; done < outputs; done += batch_.size) {
-      locate(batch_, op, buffers_, first / columns_per_block, done,
-             next_part(outputs - done, Batch::max_outputs));
-      if (opcode == Opcode::gemm) run_array(op, packed, count);
+    const bool is_located = follows_panel && outputs <= std::ssize(batches_) * Batch::max_outputs;
+    for (std::int64_t done = 0, index = 0; done < outputs; done += batch_->size, ++index) {
+      batch_ = &batches_[index % batches_.size()];
+      if (!is_located) {
+        locate(*batch_, op, buffers_, first / columns_per_block, done,
+               next_part(outputs - done, Batch::max_outputs));
+      }
+      if (opcode == Opcode::gemm) run_array(op, count);
       for (int c = 0; c < count; ++c) {
         const Column& column = columns[c];
-        const Words* weights = packed + c * Batch::max_taps;
-        const WideColumn<Simd, lanes> wide{op,           buffers_,    batch_,
+        const Words* weights = weights_.taps(c);
+        const WideColumn<Simd, lanes> wide{op,           buffers_,    *batch_,
                                            column.block, column.lane, column.formats};
         Words* sums = sums_[c];
         if (opcode != Opcode::gemm) {
@@ -122,14 +123,21 @@ class SimdKernel final : public ComputeKernel {
   }
 
   /// Wide inputs take one pass for their low bytes and one for their high bytes.
-  FERRULE_SIMD void run_array(const isa::Compute& op, const Words* packed, int count) {
-    const std::byte* first = buffers_.activations.begin();
-    const std::ptrdiff_t tap_bytes = tap_vectors(op) * lanes;
-    multiply<Simd>({batch_, first, tap_bytes, op.wide_input ? lanes : 0, packed, sums_}, count);
+  FERRULE_SIMD void run_array(const isa::Compute& op, int count) {
+    Product<Simd> product{.batch = *batch_,
+                          .activations = buffers_.activations.begin(),
+                          .tap_bytes = tap_vectors(op) * lanes,
+                          .skipped_bytes = op.wide_input ? lanes : 0,
+                          .weights = weights_.tiles(),
+                          .set_aside = weights_.set_aside(),
+                          .sums = sums_};
+    multiply(product, count);
     if (!op.wide_input) return;
-    multiply<Simd>({batch_, first + lanes, tap_bytes, lanes, packed, high_sums_}, count);
+    product.activations += lanes;
+    product.sums = high_sums_;
+    multiply(product, count);
     for (int c = 0; c < count; ++c) {
-      for (int n = 0; n < batch_.size; ++n) sums_[c][n] += high_sums_[c][n] << 8;
+      for (int n = 0; n < batch_->size; ++n) sums_[c][n] += high_sums_[c][n] << 8;
     }
   }
 
@@ -140,8 +148,10 @@ class SimdKernel final : public ComputeKernel {
     if (opcode == Opcode::depthwise)
       return reduce_lanes<Opcode::depthwise>(op, column, sums, weights);
     reduce_lanes<Opcode::multiply>(op, column, sums);
-    for (int n = 0; n < batch_.size; ++n) {
-      sums[n] *= __builtin_convertvector(read_residual(op, column, n), Words);
+    const Walk residuals = residuals_of(op, column);
+    const auto zero_point = static_cast<std::int32_t>(op.residual_zero_point + activation_offset);
+    for (int n = 0; n < batch_->size; ++n) {
+      sums[n] *= reinterpret_cast<Words>(load_activations<Simd>(residuals.at(n)) - zero_point);
     }
   }
 
@@ -150,59 +160,14 @@ class SimdKernel final : public ComputeKernel {
     const int lane = static_cast<int>(index % columns_per_block) * width;
     Words words[words_per_vector];
     load_transposed<Simd>(buffers_.tile(op.channels.at(block)) + lane * lanes, words);
+    const auto rescale = reinterpret_cast<Int32>(words[1]);
     return {.block = block,
             .lane = lane,
             .bias = words[0],
-            .multiplier = words[1] & ((1U << isa::multiplier_bits) - 1),
-            .shift = words[1] >> isa::multiplier_bits & ((1U << isa::shift_bits) - 1),
+            .multiplier = rescale & ((1 << isa::multiplier_bits) - 1),
+            .shift = rescale >> isa::multiplier_bits & ((1 << isa::shift_bits) - 1),
             .excess = Words{},
             .formats = read_formats<Simd>(op, words)};
-  }
-
-  /// Writes the column's weights `stride` vectors apart, and gives their product with inputs that
-  /// are all the zero point. Skipped taps read such inputs, so this one value corrects every sum.
-  FERRULE_SIMD Words pack_tiles(const isa::Compute& op, const Column& column, Words* packed,
-                                int stride) const {
-    const Words zero_points =
-        Words{} + static_cast<std::uint32_t>(op.input_zero_point + activation_offset) * 0x01010101U;
-    Words partial[words_per_vector] = {};
-    const std::int64_t first = op.weights.at(column.block);
-    const std::int64_t end = first + op.rows.taps * op.cols.taps * op.depth;
-    for (std::int64_t tile = first; tile < end; ++tile) {
-      Words words[words_per_vector];
-      load_transposed<Simd>(buffers_.tile(tile) + column.lane * lanes, words);
-#pragma GCC unroll 8
-      for (int k = 0; k < words_per_vector; ++k, packed += stride) {
-        *packed = words[k];
-        partial[k] = Simd::dot(partial[k], zero_points, words[k]);
-      }
-    }
-    Words total = {};
-    for (const Words& part : partial) total += part;
-    return total;
-  }
-
-  /// The same for `depthwise`: a vector for each tap, with the weight in each word's lowest byte.
-  /// An input widened to a word has zeros for the other bytes to meet.
-  FERRULE_SIMD Words pack_taps(const isa::Compute& op, const Column& column, Words* packed) const {
-    const Words zero_point =
-        Words{} + static_cast<std::uint32_t>(op.input_zero_point + activation_offset);
-    Words total = {};
-    Words words[words_per_vector];
-    std::int64_t tile = -1;
-    for (std::int64_t i = 0; i < op.rows.taps; ++i) {
-      for (std::int64_t j = 0; j < op.cols.taps; ++j, ++packed) {
-        const isa::TapPlace place = isa::depthwise_place(i, j, op.cols.taps, lanes);
-        if (std::exchange(tile, place.tile) != place.tile) {
-          load_transposed<Simd>(
-              buffers_.tile(op.weights.at(column.block) + tile) + column.lane * lanes, words);
-        }
-        const auto byte = static_cast<std::uint32_t>(place.byte);
-        *packed = words[byte / 4] >> (byte % 4 * 8);
-        total = Simd::dot(total, zero_point, *packed);
-      }
-    }
-    return total * static_cast<std::uint32_t>(op.depth);
   }
 
   /// The opcodes whose lanes are independent. For `multiply` it gives the last input.
@@ -213,15 +178,15 @@ class SimdKernel final : public ComputeKernel {
     const std::byte* const start = buffers_.activations.begin() + column.lane;
     const std::byte* const end = start + op.depth * lanes;
     const auto zero_point = static_cast<std::int32_t>(op.input_zero_point + activation_offset);
-    for (int first = 0; first < batch_.size; first += group) {
+    for (int first = 0; first < batch_->size; first += group) {
       Int32 results[group];
       for (Int32& result : results)
         result = Int32{} + (opcode == Opcode::max ? max_identity(false) : 0);
       for (const std::byte* activations = start; activations != end; activations += lanes) {
-        for (int tap = 0; tap < batch_.taps; ++tap) {
+        for (int tap = 0; tap < batch_->taps; ++tap) {
 #pragma GCC unroll 4
           for (int n = 0; n < group; ++n) {
-            const std::uint32_t byte = batch_.inputs[tap][first + n];
+            const std::uint32_t byte = batch_->inputs[tap][first + n];
             const Int32 held = load_activations<Simd>(activations + byte), x = held - zero_point;
             Int32& r = results[n];
             if constexpr (opcode == Opcode::depthwise) {
@@ -229,7 +194,7 @@ class SimdKernel final : public ComputeKernel {
                                                     reinterpret_cast<Words>(held), weights[tap]));
             } else if constexpr (opcode == Opcode::sum) {
               r += x;
-            } else if (byte != batch_.padding) {
+            } else if (byte != batch_->padding) {
               r = opcode == Opcode::multiply ? x : x > r ? x : r;
             }
           }
@@ -239,20 +204,39 @@ class SimdKernel final : public ComputeKernel {
     }
   }
 
-  FERRULE_SIMD Int32 read_residual(const isa::Compute& op, const Column& column, int n) const {
-    const std::int64_t vector = column.block * op.residual.block_step + batch_.residuals[n];
-    return load_activations<Simd>(buffers_.activations.at(vector) + column.lane) -
-           static_cast<std::int32_t>(op.residual_zero_point + activation_offset);
+  /// One column of the batch's outputs or residuals. It holds copies of what it needs, since a
+  /// store of bytes would make the compiler read any member again.
+  class Walk {
+   public:
+    Walk(const Ring& ring, const Column& column, std::int64_t block_step,
+         const Batch::PerOutput& vectors)
+        : start_(ring.begin() + column.lane),
+          mask_(low(ring.vectors() - 1)),
+          first_(low(column.block * block_step)),
+          vectors_(vectors.data()) {}
+
+    std::byte* at(int n) const {
+      return start_ + std::size_t{(first_ + vectors_[n]) & mask_} * lanes;
+    }
+
+   private:
+    std::byte* start_;
+    std::uint32_t mask_, first_;
+    const std::uint32_t* vectors_;
+  };
+
+  Walk residuals_of(const isa::Compute& op, const Column& column) const {
+    return {buffers_.activations, column, op.residual.block_step, batch_->residuals};
   }
 
   /// Adds the bias or the accumulator to each sum, which goes back there if it is unfinished.
   FERRULE_SIMD void accumulate(const isa::Compute& op, const Column& column, Words* sums) const {
     const std::int64_t first =
-        op.accumulator_address + column.block * op.rows.count * op.cols.count + batch_.first;
+        op.accumulator_address + column.block * op.rows.count * op.cols.count + batch_->first;
     const auto accumulator = [&](int n) {
       return buffers_.accumulator(first + n) + column.lane * sizeof(std::int32_t);
     };
-    const int size = batch_.size;
+    const int size = batch_->size;
     const Words start = (op.resume ? Words{} : column.bias) - column.excess;
     for (int n = 0; n < size; ++n) sums[n] += start;
     if (op.resume) {
@@ -265,34 +249,34 @@ class SimdKernel final : public ComputeKernel {
 
   /// isa::requantize on vectors.
   FERRULE_SIMD void finish(const isa::Compute& op, const Column& column, const Words* sums) const {
-    const Ring& ring = buffers_.activations;
-    const std::int64_t first_output = column.block * op.output.block_step;
+    const Walk outputs(buffers_.activations, column, op.output.block_step, batch_->outputs);
+    const Walk residuals = residuals_of(op, column);
     const std::byte* table = op.use_table ? buffers_.table(op.table_index) : nullptr;
-    const Int64 multiplier = __builtin_convertvector(column.multiplier, Int64);
-    const Int64 shift = __builtin_convertvector(column.shift, Int64);
-    const Int64 min = Int64{} + (op.output_min + activation_offset);
-    const Int64 max = Int64{} + (op.output_max + activation_offset);
-    const std::int64_t addend =
-        (op.output_zero_point + activation_offset) * (1 << isa::fraction_bits) +
-        (1 << (isa::fraction_bits - 1));
+    const typename Simd::Scale scale(column.multiplier, column.shift);
+    const Int32 min = Int32{} + static_cast<std::int32_t>(op.output_min + activation_offset);
+    const Int32 max = Int32{} + static_cast<std::int32_t>(op.output_max + activation_offset);
+    const auto addend = static_cast<std::int32_t>((op.output_zero_point + activation_offset) *
+                                                      (1 << isa::fraction_bits) +
+                                                  (1 << (isa::fraction_bits - 1)));
 
     // The residual's term fits 32 bits, so all longer shifts give the same.
     const bool add_residual = op.add_residual;
+    const auto residual_zero_point =
+        static_cast<std::int32_t>(op.residual_zero_point + activation_offset);
     const auto residual_multiplier = static_cast<std::int32_t>(op.residual_multiplier);
     const int residual_shift = std::min(static_cast<int>(op.residual_shift), 31);
 
-    for (int n = 0; n < batch_.size; ++n) {
-      const Int64 sum = __builtin_convertvector(__builtin_convertvector(sums[n], Int32), Int64);
-      Int64 terms = (sum * multiplier >> shift) + addend;
+    for (int n = 0, size = batch_->size; n < size; ++n) {
+      Int32 terms = scale(reinterpret_cast<Int32>(sums[n])) + addend;
       if (add_residual) {
-        const Int32 term = read_residual(op, column, n) * residual_multiplier >> residual_shift;
-        terms += __builtin_convertvector(term, Int64);
+        const Int32 residual = load_activations<Simd>(residuals.at(n)) - residual_zero_point;
+        terms += residual * residual_multiplier >> residual_shift;
       }
-      Int64 result = terms >> isa::fraction_bits;
+      Int32 result = terms >> isa::fraction_bits;
       result = result < min ? min : result;
       result = result > max ? max : result;
-      std::byte* output = ring.at(first_output + batch_.outputs[n]) + column.lane;
-      store(output, __builtin_convertvector(result, Bytes));
+      std::byte* output = outputs.at(n);
+      store(output, Simd::low_bytes(result));
       if (table == nullptr) continue;
       for (int o = 0; o < width; ++o) output[o] = table[std::to_integer<int>(output[o])];
     }
@@ -300,8 +284,9 @@ class SimdKernel final : public ComputeKernel {
 
   Buffers& buffers_;
   std::unique_ptr<ComputeKernel> portable_;  ///< For loop nests that outgrow the tables here.
-  Storage packed_;
-  Batch batch_;
+  PanelWeights<Simd, lanes> weights_;
+  std::array<Batch, 4> batches_;
+  Batch* batch_ = nullptr;  ///< The one in hand.
   alignas(64) Words sums_[Simd::max_columns][Batch::max_outputs];
   alignas(64) Words high_sums_[Simd::max_columns][Batch::max_outputs];
 };

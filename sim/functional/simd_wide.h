@@ -45,7 +45,6 @@ FERRULE_SIMD Formats<Simd> read_formats(const isa::Compute& op,
 /// One column of a batch.
 template <typename Simd, int lanes>
 struct WideColumn {
-  using Bytes = typename Simd::Bytes;
   using Words = typename Simd::Words;
   using Int32 = typename Simd::Int32;
   using Int64 = typename Simd::Int64;
@@ -57,7 +56,7 @@ struct WideColumn {
   int lane;
   const Formats<Simd>& formats;
 
-  /// `weights` has a vector for each tap, with the weight in each word's lowest byte.
+  /// `weights` has a vector for each tap, with each weight widened to a word.
   FERRULE_SIMD void reduce(isa::Opcode opcode, Words* sums, const Words* weights) const {
     using enum isa::Opcode;
     if (opcode == max) return reduce_as<max>(sums, weights);
@@ -73,38 +72,32 @@ struct WideColumn {
   }
 
   /// The rules of hw/isa/requantize.h and hw/isa/curve.h.
-  FERRULE_SIMD void finish(const Words* sums, Words multipliers, Words shifts) const {
-    const Int64 multiplier = __builtin_convertvector(multipliers, Int64);
-    const Int64 shift = __builtin_convertvector(shifts, Int64);
-    const Int64 second_multiplier = __builtin_convertvector(formats.residual_multiplier, Int64);
-    const Int64 second_shift = __builtin_convertvector(formats.residual_shift, Int64);
-    const int second_low_bits = op.use_curve || op.wide_residual ? 8 : 0;
-
-    const Int64 largest_argument = Int64{} + isa::largest_argument(op.curve_rises);
+  FERRULE_SIMD void finish(const Words* sums, Int32 multiplier, Int32 shift) const {
+    const typename Simd::Scale first_scale(2 * multiplier, shift);
+    const typename Simd::Scale second_scale(
+        2 * formats.residual_multiplier,
+        formats.residual_shift + (op.use_curve || op.wide_residual ? 8 : 0));
+    const Int32 largest_argument =
+        Int32{} + static_cast<std::int32_t>(isa::largest_argument(op.curve_rises));
 
     // Terms are wide ones throughout. A narrow result's lose their last bit.
-    const std::int64_t kept_bits = op.wide_output ? -1 : -2;
-    const Int64 addend = __builtin_convertvector(formats.output_zero_point, Int64) * 512 +
-                         (op.wide_output ? 1 : 256);
-    const Int64 min = Int64{} + op.output_min * 256;
-    const Int64 max = Int64{} + (op.output_max * 256 + 255);
+    const std::int32_t kept_bits = op.wide_output ? -1 : -2;
+    const Int32 addend = formats.output_zero_point * 512 + (op.wide_output ? 1 : 256);
+    const Int32 min = Int32{} + static_cast<std::int32_t>(op.output_min * 256);
+    const Int32 max = Int32{} + static_cast<std::int32_t>(op.output_max * 256 + 255);
 
     for (int n = 0; n < batch.size; ++n) {
-      const Int64 sum = __builtin_convertvector(reinterpret_cast<Int32>(sums[n]), Int64);
-      const Int64 first = 2 * sum * multiplier >> shift;
-      Int64 terms = op.use_curve ? addend : addend + (first & kept_bits);
+      const Int32 first = first_scale(reinterpret_cast<Int32>(sums[n]));
+      Int32 terms = op.use_curve ? addend : addend + (first & kept_bits);
       if (op.use_curve || op.add_residual) {
-        Int64 rounded = (first + 1) >> 1;
-        rounded = rounded < -32768 ? Int64{} - 32768 : rounded;
+        Int32 rounded = (first + 1) >> 1;
+        rounded = rounded < -32768 ? Int32{} - 32768 : rounded;
         rounded = rounded > largest_argument ? largest_argument : rounded;
-        const Int32 operand =
-            op.use_curve ? curve(__builtin_convertvector(rounded, Int32)) : residual(n);
-        const Int64 y = __builtin_convertvector(operand, Int64);
-        terms += (2 * y * second_multiplier >> second_low_bits >> second_shift) & kept_bits;
+        terms += second_scale(op.use_curve ? curve(rounded) : residual(n)) & kept_bits;
       }
-      Int64 result = terms >> 1;
+      Int32 result = terms >> 1;
       result = result < min ? min : result;
-      write(n, __builtin_convertvector(result > max ? max : result, Int32));
+      write(n, result > max ? max : result);
     }
   }
 
@@ -134,10 +127,7 @@ struct WideColumn {
       sums[n] = Words{} + static_cast<std::uint32_t>(opcode == max ? max_identity(is_wide) : 0);
     }
     for (int tap = 0; tap < batch.taps; ++tap) {
-      Words weight = Words{} + 1;
-      if constexpr (opcode == depthwise) {
-        weight = reinterpret_cast<Words>(reinterpret_cast<Int32>(weights[tap] << 24) >> 24);
-      }
+      const Words weight = opcode == depthwise ? weights[tap] : Words{} + 1;
       for (std::ptrdiff_t byte = 0; byte < tap_bytes; byte += is_wide ? 2 * lanes : lanes) {
         for (int n = 0; n < batch.size; ++n) {
           if (batch.inputs[tap][n] == batch.padding) continue;
@@ -180,10 +170,10 @@ struct WideColumn {
   FERRULE_SIMD void write(int n, Int32 values) const {
     std::int64_t vector = block * op.output.block_step + batch.outputs[n];
     if (op.wide_output) {
-      store(buffers.activations.at(vector++) + lane, __builtin_convertvector(values, Bytes));
+      store(buffers.activations.at(vector++) + lane, Simd::low_bytes(values));
     }
     std::byte* output = buffers.activations.at(vector) + lane;
-    store(output, __builtin_convertvector((values >> 8) + activation_offset, Bytes));
+    store(output, Simd::low_bytes((values >> 8) + activation_offset));
     if (!op.applies_table()) return;
     const std::byte* table = buffers.table(op.table_index);
     for (int o = 0; o < Simd::width; ++o) output[o] = table[std::to_integer<int>(output[o])];

@@ -177,6 +177,25 @@ TEST_P(EveryDevice, MultipliesTheExtremesExactly) {
   EXPECT_EQ(layer.accumulators(0, 2 * lanes), expected);
 }
 
+/// AVX2 adds two products in 16 bits, which hold 255 × 128 but not 255 × 129.
+TEST_P(EveryDevice, AddsNeighbouringProductsEitherSideOf16Bits) {
+  const std::vector<std::array<std::int8_t, 2>> pairs = {
+      {64, 64}, {64, 65}, {127, 1}, {2, 127}, {-64, -64}, {-65, -64}, {-128, -1}, {127, -128}};
+  for (const auto& [first, second] : pairs) {
+    Values weights(lanes * lanes);
+    for (int64_t output = 0; output < lanes; ++output) {
+      weights[output * lanes + output / 2 * 2] = first;
+      weights[output * lanes + output / 2 * 2 + 1] = second;
+    }
+    Layer layer(*device);
+    layer.load_inputs(0, Values(lanes, 127));
+    layer.load_tiles(1, weights);
+    layer.load_channels(0, {{0, unit_scale}});
+    layer.compute(Opcode::gemm, {.input_zero_point = -128, .weights = {1}, .finish = false});
+    EXPECT_EQ(layer.accumulators(0, lanes), Sums(lanes, 255 * (first + second)));
+  }
+}
+
 TEST_P(EveryDevice, WrapsSumsAt32Bits) {
   using Limits = std::numeric_limits<std::int32_t>;
   Layer layer(*device);
