@@ -9,6 +9,7 @@
 #include "hw/isa/channel_tile.h"
 #include "hw/isa/registers.h"
 #include "hw/isa/requantize.h"
+#include "hw/isa/row.h"
 #include "hw/isa/table.h"
 
 namespace ferrule {
@@ -408,6 +409,55 @@ KnownAnswer wide_conv(std::int64_t lanes, bool uses_curve) {
   return job.finish();
 }
 
+/// Rows of wide values. Each gives one value, which is then added to the row or scales it.
+KnownAnswer rows(Opcode opcode, std::string name, std::int64_t lanes) {
+  constexpr std::int64_t count = 9, blocks = 3, vectors = 2 * count * blocks;
+  const bool is_max = opcode == Opcode::row_max;
+  const std::int64_t length = blocks * lanes;
+  Job job(opcode, std::move(name), lanes, vectors * lanes);
+  const Int8s bytes = job.random(count * length);
+  std::vector<std::int32_t> x;
+  for (std::int64_t i = 0; i < count * length; ++i)
+    x.push_back((bytes[i] + 100) << (i / length % 7));
+
+  const isa::Rescale rescale = is_max ? isa::to_rescale(1.0 / 256) : isa::Rescale{40'000, 0};
+  job.load_channels(lanes, [&](std::int64_t) { return isa::Channel{.rescale = rescale}; });
+  job.load(Buffer::activations, 0, in_two_vectors(x, lanes));
+  job.add(opcode, isa::Compute{.depth = blocks,
+                               .cols = {.count = count},
+                               .input = {.col_step = 2 * blocks},
+                               .output = {.address = 2 * vectors, .col_step = 2},
+                               .wide_input = true,
+                               .wide_output = true});
+  job.add(Opcode::sum,
+          isa::Compute{.blocks = blocks,
+                       .cols = {.count = count},
+                       .input = {.block_step = 2, .col_step = 2 * blocks},
+                       .residual = {.address = 2 * vectors, .col_step = 2},
+                       .output = {.address = vectors, .block_step = 2, .col_step = 2 * blocks},
+                       .wide_input = true,
+                       .wide_residual = true,
+                       .wide_output = true,
+                       .start_from_residual = is_max,
+                       .scale_by_residual = !is_max});
+  job.store(Buffer::activations, vectors);
+
+  for (std::int64_t first = 0; first < count * length; first += length) {
+    const auto row = std::span(x).subspan(first, length);
+    const std::int32_t largest = std::ranges::max(row);
+    std::int64_t total = 0;
+    for (const std::int64_t value : row)
+      total += opcode == Opcode::row_norm ? value * value : value;
+    const isa::Rescale own = scaled(rescale, isa::inverse_of(total, opcode == Opcode::row_norm));
+    for (std::int32_t& value : row) {
+      value =
+          is_max ? value - largest : isa::requantize_wide(own.wide_term(value), 0, -32768, 32767);
+    }
+  }
+  job.output() = in_two_vectors(x, lanes);
+  return job.finish();
+}
+
 }  // namespace
 
 std::vector<KnownAnswer> known_answers(const isa::Hardware& hardware) {
@@ -424,7 +474,10 @@ std::vector<KnownAnswer> known_answers(const isa::Hardware& hardware) {
       whole_layer(Opcode::sum, "average pool", lanes)};
   if (hardware.isa >= 2) {
     answers.insert(answers.end(),
-                   {load_with_gaps(lanes), wide_conv(lanes, false), wide_conv(lanes, true)});
+                   {load_with_gaps(lanes), wide_conv(lanes, false), wide_conv(lanes, true),
+                    rows(Opcode::row_max, "rows less their maxima", lanes),
+                    rows(Opcode::row_sum, "rows over their sums", lanes),
+                    rows(Opcode::row_norm, "rows over their norms", lanes)});
   }
   return answers;
 }

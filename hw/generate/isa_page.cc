@@ -51,8 +51,8 @@ void write_opcode_table(Text& out) {
       if ((info.buffers & isa::bit_of(static_cast<isa::Buffer>(i))) == 0) continue;
       buffers += fmt::format("{}{} ({})", buffers.empty() ? "" : ", ", i, isa::buffer_names[i]);
     }
-    out.line("| {} | `{}` | {} | {} | {} |", static_cast<int>(info.opcode), info.name,
-             isa::name_of(info.queue), buffers, info.meaning);
+    out.line("| {} | `{}` | {} | {} | {}{} |", static_cast<int>(info.opcode), info.name,
+             isa::name_of(info.queue), buffers, since(info.version), info.meaning);
   }
 }
 

@@ -10,6 +10,7 @@
 #include "hw/generate/text.h"
 #include "hw/isa/fault.h"
 #include "hw/isa/registers.h"
+#include "hw/isa/row.h"
 #include "hw/isa/table.h"
 #include "hw/isa/timing.h"
 
@@ -150,7 +151,9 @@ void write_opcodes(Text& out) {
 
 /// What the operands of an instruction with this opcode must satisfy.
 std::string operand_condition(const isa::OpcodeInfo& info) {
-  if (info.queue == isa::Queue::compute) return "is_legal_compute(instruction, version)";
+  if (info.queue == isa::Queue::compute) {
+    return fmt::format("is_legal_compute(instruction, version) && version >= {}", info.version);
+  }
   std::string buffers;
   for (std::size_t i = 0; i < isa::buffer_names.size(); ++i) {
     if ((info.buffers & isa::bit_of(static_cast<isa::Buffer>(i))) == 0) continue;
@@ -158,6 +161,24 @@ std::string operand_condition(const isa::OpcodeInfo& info) {
                            camel_case(isa::buffer_names[i]));
   }
   return fmt::format("is_legal_transfer(instruction, version) && ({})", buffers);
+}
+
+void write_factors(Text& out) {
+  out.blank();
+  out.line("  localparam int FactorMantissaBits = {};", isa::factor_mantissa_bits);
+  out.line("  localparam int FactorExponentBits = {};", isa::factor_exponent_bits);
+  out.line("  localparam int SquareSumBits = {};", isa::square_sum_bits);
+  out.line("  localparam int InverseIndexBits = {};", isa::inverse_index_bits);
+  out.line("  localparam logic [{}:0][FactorMantissaBits-1:0] InverseMantissas = {{",
+           isa::inverse_mantissas.size() - 1);
+  constexpr std::size_t per_line = 8;
+  std::string entries;
+  for (std::size_t i = isa::inverse_mantissas.size(); i-- > 0;) {
+    entries += fmt::format(" {}'d{}{}", isa::factor_mantissa_bits, isa::inverse_mantissas[i],
+                           i > 0 ? "," : "");
+    if (i % per_line == 0) out.line("   {}", std::exchange(entries, {}));
+  }
+  out.line("  }};");
 }
 
 void write_legality(Text& out) {
@@ -225,6 +246,7 @@ std::string isa_package() {
   write_format(out, "channel", isa::channel_fields);
   write_format(out, "channel_format", isa::channel_format_fields);
   write_opcodes(out);
+  write_factors(out);
   write_legality(out);
   write_registers(out, "host", isa::Writer::host);
   write_registers(out, "device", isa::Writer::device);

@@ -18,6 +18,15 @@ inline std::int64_t read_bits(std::span<const std::byte> bytes, int first, int c
   return static_cast<std::int64_t>(gathered >> first % 8 & ((std::uint64_t{1} << count) - 1));
 }
 
+/// Replaces `count` bits by the lowest of `value`.
+inline void write_bits(std::span<std::byte> bytes, int first, int count, std::int64_t value) {
+  std::uint64_t mask = ((std::uint64_t{1} << count) - 1) << first % 8;
+  std::uint64_t gathered = static_cast<std::uint64_t>(value) << first % 8 & mask;
+  for (int i = first / 8; mask != 0; ++i, mask >>= 8, gathered >>= 8) {
+    bytes[i] = (bytes[i] & ~static_cast<std::byte>(mask)) | static_cast<std::byte>(gathered);
+  }
+}
+
 /// Sets bits in `bytes`, which start as zeros. Refuses a value that its field can't hold.
 template <typename Fields, typename Owner>
 void pack(const Fields& fields, const Owner& owner, std::span<std::byte> bytes, int first) {
@@ -25,10 +34,7 @@ void pack(const Fields& fields, const Owner& owner, std::span<std::byte> bytes, 
     const std::int64_t value = field.get(owner);
     require(value >= field.min() && value <= field.max(), "{} must be from {} to {}, not {}",
             field.name, field.min(), field.max(), value);
-    std::uint64_t gathered = (value & ((std::int64_t{1} << field.bits) - 1)) << first % 8;
-    for (int i = first / 8; gathered != 0; ++i, gathered >>= 8) {
-      bytes[i] |= static_cast<std::byte>(gathered);
-    }
+    write_bits(bytes, first, field.bits, value);
     first += field.bits;
   }
 }

@@ -60,7 +60,7 @@ std::optional<Instruction> decode(std::span<const std::byte, instruction_bytes> 
 }
 
 std::int64_t version_of(const Instruction& instruction) {
-  std::int64_t needed = 1;
+  std::int64_t needed = find(instruction.opcode)->version;
   const auto check = [&](const auto& operands) {
     for (const auto& field : fields_of(operands)) {
       if (field.version > needed && field.get(operands) != 0) needed = field.version;

@@ -55,6 +55,21 @@ constexpr int total_bits(const Fields& fields) {
   return bits;
 }
 
+/// Where the field called `name` starts among `fields`, and its width.
+struct FieldPlace {
+  int first_bit = 0, bits = 0;
+};
+
+template <typename Fields>
+consteval FieldPlace place_of(const Fields& fields, std::string_view name) {
+  int first_bit = 0;
+  for (const auto& field : fields) {
+    if (field.name == name) return {first_bit, field.bits};
+    first_bit += field.bits;
+  }
+  __builtin_unreachable();
+}
+
 /// The largest value of the field called `name`, so that no limit is stated twice.
 template <typename Fields>
 consteval std::int64_t largest(const Fields& fields, std::string_view name) {

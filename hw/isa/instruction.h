@@ -18,7 +18,34 @@ constexpr std::size_t index_of(Queue queue) { return static_cast<std::size_t>(qu
 constexpr QueueSet bit_of(Queue queue) { return QueueSet{1} << index_of(queue); }
 
 /// Zero is no opcode, so that cleared memory faults.
-enum class Opcode { load = 1, store, gemm, max, sum, depthwise, multiply };
+enum class Opcode {
+  load = 1,
+  store,
+  gemm,
+  max,
+  sum,
+  depthwise,
+  multiply,
+  row_max,
+  row_sum,
+  row_norm
+};
+
+/// A *row* opcode reduces each lane as `lanewise` says, and then all lanes to one value.
+constexpr bool is_row(Opcode opcode) {
+  return opcode == Opcode::row_max || opcode == Opcode::row_sum || opcode == Opcode::row_norm;
+}
+
+constexpr Opcode lanewise(Opcode opcode) {
+  if (opcode == Opcode::row_max) return Opcode::max;
+  return opcode == Opcode::row_sum ? Opcode::sum : opcode;
+}
+
+/// Whether it uses the one multiplier in each lane, rather than the array. Such outputs aren't
+/// paired.
+constexpr bool multiplies_in_lanes(Opcode opcode) {
+  return opcode == Opcode::multiply || opcode == Opcode::row_norm;
+}
 
 enum class Buffer { activations, weights, accumulators, tables };
 
@@ -111,11 +138,20 @@ struct Compute {
 
   bool wide_input = false, wide_residual = false, wide_output = false;
   bool per_channel = false, use_curve = false, curve_rises = false;
+  bool start_from_residual = false, scale_by_residual = false;
 
   /// Some flags override others, so these say what the output stage does.
   constexpr bool applies_curve() const { return finish && use_curve; }
   constexpr bool adds_residual() const { return finish && add_residual && !use_curve; }
   constexpr bool applies_table() const { return finish && use_table && !use_curve && !wide_output; }
+  constexpr bool starts_from_residual() const { return start_from_residual && !resume; }
+  constexpr bool scales_by_residual(Opcode opcode) const {
+    return finish && scale_by_residual && !multiplies_in_lanes(opcode);
+  }
+  constexpr bool reads_residual(Opcode opcode) const {
+    return opcode == Opcode::multiply || adds_residual() || starts_from_residual() ||
+           scales_by_residual(opcode);
+  }
 
   bool operator==(const Compute&) const = default;
 };

@@ -35,6 +35,7 @@ struct OpcodeInfo {
   Queue queue;           ///< The compute queue's operands are `Compute`, the others' `Transfer`.
   std::int64_t buffers;  ///< The set that a transfer may name.
   std::string_view meaning;
+  std::int64_t version = 1;  ///< The first that has it.
 };
 
 inline constexpr std::array opcodes = {
@@ -53,6 +54,12 @@ inline constexpr std::array opcodes = {
                "Adds up weights times inputs in each lane: depthwise conv"},
     OpcodeInfo{Opcode::multiply, "multiply", Queue::compute, 0,
                "The input times `residual` in each lane: elementwise and per-channel multiply"},
+    OpcodeInfo{Opcode::row_max, "row_max", Queue::compute, 0,
+               "Minus the largest input in any lane: softmax", 2},
+    OpcodeInfo{Opcode::row_sum, "row_sum", Queue::compute, 0,
+               "The reciprocal of the sum of all lanes' inputs: softmax", 2},
+    OpcodeInfo{Opcode::row_norm, "row_norm", Queue::compute, 0,
+               "The inverse root of the sum of all lanes' squared inputs: norms", 2},
 };
 
 /// Null for a value that is no opcode.
@@ -151,6 +158,8 @@ inline constexpr std::array compute_fields = {
     FIELD(per_channel,          1, natural, "Takes zero points and the residual's rescale from each channel's format").since(2),
     FIELD(use_curve,            1, natural, "With `finish`, passes the sum through a curve; overrides `add_residual` and `use_table`").since(2),
     FIELD(curve_rises,          1, natural, "The curve goes on past its last knot with a slope of 1").since(2),
+    FIELD(start_from_residual,  1, natural, "Without `resume`, starts from `residual` rather than the bias").since(2),
+    FIELD(scale_by_residual,    1, natural, "With `finish`, takes `residual` as a row's factor for the rescale; not in `multiply` or `row_norm`").since(2),
 };
 #undef WALK
 #undef AXIS

@@ -45,7 +45,7 @@ inline constexpr std::array depths = {
 
 /// Whether the operation may take `taps_per_group` taps in one slot.
 constexpr bool groups_taps(Opcode opcode, const Hardware& hardware) {
-  return opcode == Opcode::depthwise || (opcode == Opcode::sum && hardware.has_pairs());
+  return opcode == Opcode::depthwise || (lanewise(opcode) == Opcode::sum && hardware.has_pairs());
 }
 
 /// The memory that cycles are quoted for.

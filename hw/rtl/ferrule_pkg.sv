@@ -257,6 +257,29 @@ package ferrule_pkg;
   typedef logic signed [$bits(centred_t)+LowBits-1:0] residual_t;
   typedef residual_t [Lanes-1:0] residuals_t;
 
+  typedef logic signed [2*$bits(residual_t)-1:0] lane_product_t;
+  typedef lane_product_t [Lanes-1:0] lane_products_t;
+  typedef logic signed [SquareSumBits-1:0] square_sum_t;
+
+  // What the row unit makes of an output.
+  typedef enum logic [1:0] {
+    RowNone,
+    RowMax,
+    RowSum,
+    RowNorm
+  } row_e;
+
+  // Without the row unit, the opcodes that need it are never dispatched.
+  function automatic row_e row_of(header_opcode_t opcode);
+    if (!WideArithmetic) return RowNone;
+    case (opcode)
+      OpcodeRowMax: return RowMax;
+      OpcodeRowSum: return RowSum;
+      OpcodeRowNorm: return RowNorm;
+      default: return RowNone;
+    endcase
+  endfunction
+
   // What the second multiplier takes: a residual, or a curve's result.
   localparam int AddendBits = WideArithmetic ? RisingBits + 2 : $bits(residual_t);
   typedef logic signed [AddendBits-1:0] addend_t;
@@ -293,11 +316,12 @@ package ferrule_pkg;
   typedef logic [$clog2(Lanes/GroupSlotBytes)-1:0] group_t;  // A group's place in its tile.
 
   // What a slot's inputs are multiplied by.
-  typedef enum logic [1:0] {
+  typedef enum logic [2:0] {
     FactorOne,
     FactorTile,
     FactorGroup,
-    FactorResidual
+    FactorResidual,
+    FactorItself
   } factor_e;
 
   typedef struct packed {
@@ -365,6 +389,9 @@ package ferrule_pkg;
   typedef struct packed {
     logic second;  // It has the second place of a pair.
     logic resume;
+    logic starts_from_residual;
+    logic scales;
+    row_e row;
     logic finish;
     logic use_table;
     compute_table_index_t table_index;
@@ -414,6 +441,7 @@ package ferrule_pkg;
     logic residual;  // A residual was read.
     logic last;      // An output ends, with this step or, if it is a pair's second, with the last.
     logic ends_second;
+    logic scales;    // The output that ends is scaled by its residual.
     logic empty;     // The step has no input.
     step_t step;
     logic channel_zero_points;  // The inputs' are each channel's own.

@@ -16,10 +16,7 @@ struct Avx2 : Vectors<8> {
   static constexpr bool saturates = true;
 
   FERRULE_SIMD static Words dot(Words sums, Words x, Words w) {
-    sums += reinterpret_cast<Words>(_mm256_madd_epi16(pair_sums(x, w), _mm256_set1_epi16(1)));
-    // Without this, GCC starts every product before any sum, and runs out of registers.
-    asm volatile("" : "+x"(sums));
-    return sums;
+    return sums + reinterpret_cast<Words>(_mm256_madd_epi16(pair_sums(x, w), _mm256_set1_epi16(1)));
   }
 
   /// Two products are added in 16 bits, which holds 255 times a pair of weights that sum to ±128 at

@@ -6,6 +6,7 @@
 
 #include "hw/isa/channel_tile.h"
 #include "hw/isa/requantize.h"
+#include "hw/isa/row.h"
 #include "sim/functional/kernel.h"
 #include "sim/functional/lanes.h"
 
@@ -13,10 +14,6 @@ namespace ferrule::sim {
 namespace {
 
 using isa::Opcode;
-
-std::int32_t wrapping_add(std::int32_t a, std::int32_t b) {
-  return static_cast<std::int32_t>(static_cast<std::uint32_t>(a) + static_cast<std::uint32_t>(b));
-}
 
 template <int lanes>
 class PortableKernel final : public ComputeKernel {
@@ -31,11 +28,20 @@ class PortableKernel final : public ComputeKernel {
       for (int o = 0; o < lanes; ++o) biases[o] = static_cast<std::int32_t>(channels[o].bias);
       for (std::int64_t row = 0; row < op.rows.count; ++row) {
         for (std::int64_t col = 0; col < op.cols.count; ++col, ++accumulator) {
-          Sums sums = reduce(opcode, op, {block, row, col}, channels);
-          const Sums start = op.resume ? read_accumulator(accumulator) : biases;
-          for (int o = 0; o < lanes; ++o) sums[o] = wrapping_add(sums[o], start[o]);
-          if (op.finish) {
-            finish(op, {block, row, col}, sums, channels);
+          const Position position{block, row, col};
+          const Inputs y =
+              op.reads_residual(opcode) ? read_residual(op, position, channels) : Inputs{};
+          const Reduced reduced = reduce(opcode, op, position, channels, y);
+          Sums sums = op.resume ? read_accumulator(accumulator) : biases;
+          for (int o = 0; o < lanes; ++o) {
+            if (op.starts_from_residual()) sums[o] = as_wide(op, y[o]);
+            sums[o] = static_cast<std::int32_t>(sums[o] + reduced[o]);
+          }
+          if (op.finish && is_row(opcode)) {
+            const std::int32_t value = row_value(opcode, reduced, biases[0]);
+            for (int o = 0; o < lanes; ++o) write(op, position, o, value);
+          } else if (op.finish) {
+            finish(opcode, op, position, sums, channels, y);
           } else {
             std::memcpy(buffers_.accumulator(accumulator), sums.data(), sizeof sums);
           }
@@ -47,6 +53,7 @@ class PortableKernel final : public ComputeKernel {
  private:
   using Inputs = std::array<std::int32_t, lanes>;
   using Sums = std::array<std::int32_t, lanes>;
+  using Reduced = std::array<std::int64_t, lanes>;  ///< Before they wrap.
 
   struct Position {
     std::int64_t block, row, col;
@@ -56,12 +63,12 @@ class PortableKernel final : public ComputeKernel {
 
   using Channels = std::array<isa::Channel, lanes>;
 
-  Sums reduce(Opcode opcode, const isa::Compute& op, const Position& position,
-              const Channels& channels) const {
-    const Inputs y = read_residual(op, position, channels);
+  Reduced reduce(Opcode opcode, const isa::Compute& op, const Position& position,
+                 const Channels& channels, const Inputs& y) const {
+    opcode = lanewise(opcode);
     const int dropped_bits = op.wide_input && op.wide_residual ? 8 : 0;
     const std::int64_t first_tile = op.weights.at(position.block);
-    Sums r;
+    Reduced r;
     r.fill(opcode == Opcode::max ? max_identity(op.wide_input) : 0);
     for (std::int64_t i = 0; i < op.rows.taps; ++i) {
       for (std::int64_t j = 0; j < op.cols.taps; ++j) {
@@ -73,19 +80,19 @@ class PortableKernel final : public ComputeKernel {
                                        op.wide_input, channels, &isa::Channel::input_zero_point);
           if (opcode == Opcode::gemm) {
             const std::byte* w = buffers_.tile(first_tile + (i * op.cols.taps + j) * op.depth + d);
-            for (int o = 0; o < lanes; ++o) r[o] = wrapping_add(r[o], dot(w + o * lanes, x));
+            for (int o = 0; o < lanes; ++o) r[o] += dot(w + o * lanes, x);
           } else if (opcode == Opcode::depthwise) {
             const isa::TapPlace place = isa::depthwise_place(i, j, op.cols.taps, lanes);
             const std::byte* w = buffers_.tile(first_tile + place.tile) + place.byte;
-            for (int o = 0; o < lanes; ++o) r[o] = wrapping_add(r[o], weight(w[o * lanes]) * x[o]);
+            for (int o = 0; o < lanes; ++o) r[o] += std::int64_t{weight(w[o * lanes])} * x[o];
           } else if (opcode == Opcode::sum) {
-            for (int o = 0; o < lanes; ++o) r[o] = wrapping_add(r[o], x[o]);
+            for (int o = 0; o < lanes; ++o) r[o] += x[o];
           } else if (opcode == Opcode::max) {
-            for (int o = 0; o < lanes; ++o) r[o] = std::max<std::int32_t>(r[o], x[o]);
+            for (int o = 0; o < lanes; ++o) r[o] = std::max<std::int64_t>(r[o], x[o]);
+          } else if (opcode == Opcode::row_norm) {
+            for (int o = 0; o < lanes; ++o) r[o] += std::int64_t{x[o]} * x[o];
           } else {
-            for (int o = 0; o < lanes; ++o) {
-              r[o] = static_cast<std::int32_t>(std::int64_t{x[o]} * y[o] >> dropped_bits);
-            }
+            for (int o = 0; o < lanes; ++o) r[o] = std::int64_t{x[o]} * y[o] >> dropped_bits;
           }
         }
       }
@@ -101,35 +108,59 @@ class PortableKernel final : public ComputeKernel {
     return sum;
   }
 
-  void finish(const isa::Compute& op, const Position& position, const Sums& sums,
-              const Channels& channels) {
-    const Inputs residual = op.adds_residual() ? read_residual(op, position, channels) : Inputs{};
+  /// Where the residual is no term or multiplicand, a narrow one is a high byte.
+  static std::int32_t as_wide(const isa::Compute& op, std::int32_t y) {
+    return op.wide_residual ? y : 256 * y;
+  }
+
+  static std::int32_t row_value(Opcode opcode, const Reduced& r, std::int64_t bias) {
+    if (opcode == Opcode::row_max) {
+      return static_cast<std::int32_t>(
+          std::clamp<std::int64_t>(-std::ranges::max(r), -32768, 32767));
+    }
+    const bool is_norm = opcode == Opcode::row_norm;
+    const int lost_bits = 64 - (is_norm ? isa::square_sum_bits : 32);
+    std::int64_t total = bias;
+    for (const std::int64_t sum : r) total += (sum << lost_bits) >> lost_bits;
+    return isa::inverse_of(total, is_norm);
+  }
+
+  void finish(Opcode opcode, const isa::Compute& op, const Position& position, const Sums& sums,
+              const Channels& channels, const Inputs& residual) {
     const int low_bits = op.use_curve || op.wide_residual ? 8 : 0;
     const auto min = static_cast<std::int32_t>(op.output_min);
     const auto max = static_cast<std::int32_t>(op.output_max);
-    std::byte* const first = buffers_.activations.at(position.on(op.output));
-    std::byte* const second = buffers_.activations.at(position.on(op.output) + 1);
     for (int o = 0; o < lanes; ++o) {
       const isa::Channel& channel = channels[o];
+      const isa::Rescale rescale = op.scales_by_residual(opcode)
+                                       ? scaled(channel.rescale, as_wide(op, residual[o]))
+                                       : channel.rescale;
       const auto zero_point = static_cast<std::int32_t>(channel.output_zero_point);
       const std::int32_t r = op.use_curve ? 0 : sums[o];
-      const std::int32_t y =
-          op.use_curve ? curve(op, channel.rescale.wide_term(sums[o])) : residual[o];
-      if (op.wide_output) {
-        const std::int32_t result = isa::requantize_wide(
-            channel.rescale.wide_term(r) + (channel.residual_rescale.wide_term(y) >> low_bits),
-            256 * zero_point, 256 * min, 256 * max + 255);
-        first[o] = static_cast<std::byte>(result + isa::low_byte_zero_point + activation_offset);
-        second[o] = static_cast<std::byte>((result >> 8) + activation_offset);
-        continue;
-      }
-      const int held =
-          activation_offset +
-          isa::requantize(channel.rescale.term(r) + (channel.residual_rescale.term(y) >> low_bits),
-                          zero_point, min, max);
-      first[o] =
-          op.applies_table() ? buffers_.table(op.table_index)[held] : static_cast<std::byte>(held);
+      const std::int32_t y = op.use_curve      ? curve(op, rescale.wide_term(sums[o]))
+                             : op.add_residual ? residual[o]
+                                               : 0;
+      write(op, position, o,
+            op.wide_output
+                ? isa::requantize_wide(
+                      rescale.wide_term(r) + (channel.residual_rescale.wide_term(y) >> low_bits),
+                      256 * zero_point, 256 * min, 256 * max + 255)
+                : 256 * isa::requantize(
+                            rescale.term(r) + (channel.residual_rescale.term(y) >> low_bits),
+                            zero_point, min, max));
     }
+  }
+
+  /// A narrow output is the high byte of `value`.
+  void write(const isa::Compute& op, const Position& position, int lane, std::int32_t value) {
+    std::int64_t vector = position.on(op.output);
+    if (op.wide_output) {
+      buffers_.activations.at(vector++)[lane] =
+          static_cast<std::byte>(value + isa::low_byte_zero_point + activation_offset);
+    }
+    const int held = (value >> 8) + activation_offset;
+    buffers_.activations.at(vector)[lane] =
+        op.applies_table() ? buffers_.table(op.table_index)[held] : static_cast<std::byte>(held);
   }
 
   std::int32_t curve(const isa::Compute& op, std::int64_t term) const {

@@ -44,7 +44,9 @@ class SimdKernel final : public ComputeKernel {
     const std::int64_t taps = op.rows.taps * op.cols.taps;
     const bool reads_tiles_twice =
         opcode == isa::Opcode::gemm && taps * op.depth > buffers_.hardware.weight_tiles;
-    if (taps > Batch::max_taps || reads_tiles_twice) return portable_->run(opcode, op);
+    if (taps > Batch::max_taps || reads_tiles_twice || is_row(opcode)) {
+      return portable_->run(opcode, op);
+    }
 
     fill_margin(op, buffers_);
     const std::int64_t all_columns = op.blocks * columns_per_block;
@@ -109,17 +111,20 @@ class SimdKernel final : public ComputeKernel {
           is_plain(op) ? reduce_plain(opcode, op, column, sums, weights)
                        : wide.reduce(opcode, sums, weights);
         }
+        if (op.starts_from_residual()) wide.add_residuals(sums);
         accumulate(op, column, sums);
         if (!op.finish) continue;
-        is_plain(op) ? finish(op, column, sums)
-                     : wide.finish(sums, column.multiplier, column.shift);
+        is_plain(op)
+            ? finish(op, column, sums)
+            : wide.finish(sums, column.multiplier, column.shift, op.scales_by_residual(opcode));
       }
     }
   }
 
   /// Whether it uses nothing of version 2, which the shorter loops here leave to `WideColumn`.
   static bool is_plain(const isa::Compute& op) {
-    return !(op.wide_input || op.wide_residual || op.wide_output || op.per_channel || op.use_curve);
+    return !(op.wide_input || op.wide_residual || op.wide_output || op.per_channel ||
+             op.use_curve || op.start_from_residual || op.scale_by_residual);
   }
 
   /// Wide inputs take one pass for their low bytes and one for their high bytes.
@@ -237,7 +242,8 @@ class SimdKernel final : public ComputeKernel {
       return buffers_.accumulator(first + n) + column.lane * sizeof(std::int32_t);
     };
     const int size = batch_->size;
-    const Words start = (op.resume ? Words{} : column.bias) - column.excess;
+    const Words start =
+        (op.resume || op.start_from_residual ? Words{} : column.bias) - column.excess;
     for (int n = 0; n < size; ++n) sums[n] += start;
     if (op.resume) {
       for (int n = 0; n < size; ++n) sums[n] += load<Words>(accumulator(n));
@@ -283,7 +289,8 @@ class SimdKernel final : public ComputeKernel {
   }
 
   Buffers& buffers_;
-  std::unique_ptr<ComputeKernel> portable_;  ///< For loop nests that outgrow the tables here.
+  /// For loop nests that outgrow the tables here, and for rows, which span all columns.
+  std::unique_ptr<ComputeKernel> portable_;
   PanelWeights<Simd, lanes> weights_;
   std::array<Batch, 4> batches_;
   Batch* batch_ = nullptr;  ///< The one in hand.

@@ -1,11 +1,12 @@
 // The vector kernel's lanewise reductions and output stage, for instructions with wide values,
-// curves or a format for each channel. See simd.h on including it.
+// curves, rows' factors or a format for each channel. See simd.h on including it.
 #pragma once
 
 #include <cstring>
 
 #include "hw/isa/curve.h"
 #include "hw/isa/requantize.h"
+#include "hw/isa/row.h"
 #include "sim/functional/batch.h"
 #include "sim/functional/kernel.h"
 #include "sim/functional/simd.h"
@@ -71,9 +72,13 @@ struct WideColumn {
     }
   }
 
-  /// The rules of hw/isa/requantize.h and hw/isa/curve.h.
-  FERRULE_SIMD void finish(const Words* sums, Int32 multiplier, Int32 shift) const {
-    const typename Simd::Scale first_scale(2 * multiplier, shift);
+  FERRULE_SIMD void add_residuals(Words* sums) const {
+    for (int n = 0; n < batch.size; ++n) sums[n] += reinterpret_cast<Words>(wide_residual(n));
+  }
+
+  /// The rules of hw/isa/requantize.h, curve.h and row.h.
+  FERRULE_SIMD void finish(const Words* sums, Int32 multiplier, Int32 shift, bool scales) const {
+    typename Simd::Scale first_scale(2 * multiplier, shift);
     const typename Simd::Scale second_scale(
         2 * formats.residual_multiplier,
         formats.residual_shift + (op.use_curve || op.wide_residual ? 8 : 0));
@@ -87,6 +92,14 @@ struct WideColumn {
     const Int32 max = Int32{} + static_cast<std::int32_t>(op.output_max * 256 + 255);
 
     for (int n = 0; n < batch.size; ++n) {
+      if (scales) {
+        constexpr int leading_one = 1 << isa::factor_mantissa_bits;
+        const Int32 factor = wide_residual(n) & 0xffff;
+        first_scale = {
+            2 * (multiplier * ((factor & (leading_one - 1)) | leading_one) >>
+                 (isa::factor_mantissa_bits + 1)),
+            (shift + (factor >> isa::factor_mantissa_bits)) & ((1 << isa::shift_bits) - 1)};
+      }
       const Int32 first = first_scale(reinterpret_cast<Int32>(sums[n]));
       Int32 terms = op.use_curve ? addend : addend + (first & kept_bits);
       if (op.use_curve || op.add_residual) {
@@ -113,6 +126,10 @@ struct WideColumn {
     const std::int64_t vector = block * op.residual.block_step + batch.residuals[n];
     return centred(buffers.activations.at(vector) + lane, buffers.activations.at(vector + 1) + lane,
                    op.wide_residual, formats.residual_zero_point);
+  }
+
+  FERRULE_SIMD Int32 wide_residual(int n) const {
+    return residual(n) * (op.wide_residual ? 1 : 256);
   }
 
   /// For `multiply` it gives the last input.

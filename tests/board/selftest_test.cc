@@ -23,7 +23,7 @@ isa::Hardware pynq() { return *find_target("pynq-z2").hardware; }
 TEST(Selftest, EveryOpcodeAndBufferHasAKnownAnswer) {
   std::set<isa::Opcode> opcodes;
   std::set<isa::Buffer> buffers;
-  for (const KnownAnswer& answer : known_answers(pynq())) {
+  for (const KnownAnswer& answer : known_answers(*find_target("pynq-z2-plus").hardware)) {
     for (const isa::Instruction& instruction : answer.program) {
       if (instruction.opcode == answer.subject) opcodes.insert(instruction.opcode);
       const auto* transfer = std::get_if<isa::Transfer>(&instruction.operands);

@@ -142,7 +142,7 @@ def test_the_exported_rtl_keeps_to_the_subset(ferrule, tmp_path, target):
     is_plus = target.endswith("plus")
     first_only = {"dot_tree", "reduce", "table_buffer", "vector_unit"}
     plus_only = {"curve", "curve_buffer", "dot_cascade", "pair_array", "pair_reduce", "pairs"}
-    plus_only |= {"split", "write_dealer"}
+    plus_only |= {"lane_products", "row_unit", "split", "write_dealer"}
     unused = first_only if is_plus else plus_only
     unused |= set() if target == "pynq-z2-plus" else {"array_clock"}
     left_out = {f"ferrule_{name}" for name in unused}
@@ -158,7 +158,7 @@ def test_the_exported_rtl_keeps_to_the_subset(ferrule, tmp_path, target):
         ("ferrule_curve", (11, 17)),
         ("ferrule_dot_cascade", (2, 2)),
         ("ferrule_dot_cascade", (9, 25)),
-        ("ferrule_pair_reduce", (9, 17)),
+        ("ferrule_lane_products", (17, 17)),
         ("ferrule_requantize", (17, 23)),
         ("ferrule_rescale", (15, 17)),
         ("ferrule_rescale", (17, 18)),

@@ -3,76 +3,18 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <limits>
 
-#include "hw/isa/channel_tile.h"
 #include "tests/sim/devices.h"
-#include "tests/sim/job.h"
+#include "tests/sim/layer.h"
 
 namespace ferrule::testing {
 namespace {
 
-using isa::Buffer;
 using isa::Opcode;
 using std::int64_t;
-using Sums = std::vector<std::int32_t>;
 
 constexpr isa::Rescale unit_scale{256, 0};
-
-/// Builds a job that loads operands, computes and stores one result.
-class Layer {
- public:
-  explicit Layer(Accelerator& device) : device_(device), lanes_(device.hardware().lanes) {}
-
-  void load_inputs(int64_t vector, const Values& values, std::optional<int64_t> item_bytes = {}) {
-    job_.then(Opcode::load,
-              row(Buffer::activations, job_.place(values), vector, std::ssize(values), item_bytes));
-  }
-
-  void load_tiles(int64_t tile, const Values& values) {
-    job_.then(Opcode::load,
-              row(Buffer::weights, job_.place(values), tile * lanes_, std::ssize(values)));
-  }
-
-  void load_tables(const Values& values) {
-    job_.then(Opcode::load, row(Buffer::tables, job_.place(values), 0, std::ssize(values)));
-  }
-
-  /// Repeats the channels to fill whole tiles.
-  void load_channels(int64_t tile, const std::vector<isa::Channel>& channels) {
-    Values bytes(std::max(std::ssize(channels), lanes_) * lanes_);
-    for (std::size_t o = 0; o < bytes.size() / lanes_; ++o) {
-      isa::encode_channel(channels[o % channels.size()],
-                          std::as_writable_bytes(std::span(bytes).subspan(o * lanes_, lanes_)));
-    }
-    load_tiles(tile, bytes);
-  }
-
-  void compute(Opcode opcode, const isa::Compute& operands) { job_.then(opcode, operands); }
-
-  Values activations(int64_t vector, int64_t size, std::optional<int64_t> item_bytes = {}) {
-    return fetch(row(Buffer::activations, 0, vector, size, item_bytes));
-  }
-
-  Sums accumulators(int64_t first, int64_t count) {
-    const Values bytes = fetch(row(Buffer::accumulators, 0, 4 * first, 4 * count));
-    Sums sums(count);
-    std::memcpy(sums.data(), bytes.data(), bytes.size());
-    return sums;
-  }
-
- private:
-  Values fetch(isa::Transfer store) {
-    store.memory.address = job_.place(Values(store.row_bytes));
-    job_.then(Opcode::store, store);
-    return run(device_, job_).at(store.memory.address, store.row_bytes);
-  }
-
-  Accelerator& device_;
-  int64_t lanes_;
-  Job job_;
-};
 
 TEST_P(EveryDevice, ConvolvesWithPaddingStrideResidualAndClamp) {
   // 3×3 taps, stride 2 and padding 1 take 5×6 pixels of one block to 3×3 pixels of two.

@@ -123,7 +123,8 @@ std::string list_program(const Job& job) {
 }  // namespace
 
 bool reads_residual(Opcode opcode, const isa::Compute& op) {
-  return opcode == Opcode::multiply || op.adds_residual();
+  if (opcode == Opcode::multiply || (op.start_from_residual && !op.resume)) return true;
+  return op.adds_residual() || (op.finish && op.scale_by_residual && opcode != Opcode::row_norm);
 }
 
 Footprint footprint_of(const isa::Hardware& hardware, const isa::Instruction& instruction) {
@@ -141,7 +142,7 @@ bool races_with_itself(const isa::Hardware& hardware, const isa::Instruction& in
                                         op.wide_residual == op.wide_output
                                   : op.resume;
   if (in_place) {  // Leaves out the reads that are allowed.
-    op.add_residual = op.resume = false;
+    op.add_residual = op.resume = op.start_from_residual = op.scale_by_residual = false;
     if (opcode == Opcode::multiply) opcode = Opcode::sum;
   }
   const Footprint touched = compute_footprint({hardware}, opcode, op);

@@ -280,7 +280,7 @@ class Generator : Chooser {
       axis->count = count(7);
       axis->taps = count(3);
     }
-    if (opcode == Opcode::depthwise) {
+    if (opcode == Opcode::depthwise || (opcode == Opcode::row_sum && chance(0.5))) {
       if (chance(0.8)) op.depth = 1;
       if (chance(0.7)) op.cols.taps = between(1, 8);
     }
@@ -319,7 +319,8 @@ class Generator : Chooser {
 
   /// Nothing if its loops don't fit. Fields that the instruction doesn't use hold junk.
   std::optional<isa::Compute> random_compute(Opcode opcode) {
-    const Scale& scale = scales_.at(opcode == Opcode::max || opcode == Opcode::sum ? 1 : 0);
+    const Scale& scale =
+        scales_.at(lanewise(opcode) == Opcode::max || lanewise(opcode) == Opcode::sum ? 1 : 0);
     isa::Compute op;
     for (const auto& field : isa::compute_fields) {
       if (field.version <= hardware_.isa) field.set(op, between(field.min(), field.max()));
@@ -327,6 +328,8 @@ class Generator : Chooser {
     if (hardware_.has_wide_arithmetic()) {
       op.wide_input = chance(mostly_wide_ ? 0.9 : 0.1);
       op.use_curve = chance(0.3);
+      op.start_from_residual = chance(0.1);
+      op.scale_by_residual = chance(0.15);
     }
     choose_loops(opcode, op);
     op.resume = chance(0.3);
@@ -368,8 +371,11 @@ class Generator : Chooser {
   }
 
   void add_compute() {
-    const Opcode opcode = pick({Opcode::gemm, Opcode::gemm, Opcode::gemm, Opcode::max, Opcode::sum,
-                                Opcode::depthwise, Opcode::depthwise, Opcode::multiply});
+    const Opcode opcode =
+        hardware_.has_wide_arithmetic() && chance(0.2)
+            ? pick({Opcode::row_max, Opcode::row_sum, Opcode::row_norm})
+            : pick({Opcode::gemm, Opcode::gemm, Opcode::gemm, Opcode::max, Opcode::sum,
+                    Opcode::depthwise, Opcode::depthwise, Opcode::multiply});
     std::optional<isa::Compute> op;
     while (!op || races_with_itself(hardware_, {.opcode = opcode, .operands = *op})) {
       op = random_compute(opcode);

@@ -160,7 +160,7 @@ std::vector<RowSlots> row_slots(isa::Opcode opcode, const isa::Compute& compute,
 
 std::int64_t residual_slots(isa::Opcode opcode, const isa::Compute& compute,
                             const isa::Hardware& hardware) {
-  if (!reads_residual(opcode, compute)) return 0;
+  if (!compute.reads_residual(opcode)) return 0;
   const isa::Walk& input = compute.input;
   const isa::Walk& residual = compute.residual;
   const std::int64_t outputs = outputs_at_once(opcode, compute, hardware);
@@ -194,7 +194,7 @@ std::int64_t residual_slots(isa::Opcode opcode, const isa::Compute& compute,
 
 std::int64_t outputs_at_once(isa::Opcode opcode, const isa::Compute& compute,
                              const isa::Hardware& hardware) {
-  if (opcode == isa::Opcode::multiply) return 1;
+  if (multiplies_in_lanes(opcode)) return 1;
   return std::min(hardware.outputs_at_once(), compute.rows.count * compute.cols.count);
 }
 

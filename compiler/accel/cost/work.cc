@@ -132,7 +132,7 @@ Work work_of(isa::Opcode opcode, const isa::Compute& compute, const isa::Hardwar
     work.stops_loads_cycles = held;
   }
   if ((output_reads_one_bank(compute) && stays(compute.input)) ||
-      (one_slot && reads_residual(opcode, compute) && stays(compute.residual))) {
+      (one_slot && compute.reads_residual(opcode) && stays(compute.residual))) {
     work.stops_stores_cycles = held;
   }
   return work;

@@ -8,7 +8,8 @@
 //   11  34  39  the result is looked up in a table
 //   12  36  41  it is written, and the instruction completes
 //
-// A pair's outputs go through the stages from the sums on one after the other.
+// A pair's outputs go through the stages from the sums on one after the other. The row unit takes
+// the sums too, and for a row opcode its value replaces the result.
 //
 // Latency:       as above.
 // Throughput:    one slot per cycle, any of which may end an output.
@@ -88,32 +89,76 @@ module ferrule_datapath
   result_t result;  // Without pairs, its place makes no difference.
   // verilator lint_on UNUSED
   accumulator_t sums;
+  channel_t [Lanes-1:0] channels;
+  channel_rescale_multiplier_t [Lanes-1:0] scaled_multipliers;
+  int16_t row_value;
 
   if (Pixels > 1) begin : g_pair
+    typedef channel_rescale_multiplier_t [Lanes-1:0] multipliers_t;
+
+    logic scales_q, scaled, unused_valid;
+    multipliers_t multipliers_q, leading_bits;
+    lane_products_t products;
     accumulator_t both[Pixels];
-    accumulator_t second_q;
+    square_sum_t [Lanes-1:0] squares, second_q, row_sums;
+
+    always_ff @(posedge clk_i) begin
+      scales_q <= arrived.last && arrived.scales;
+      second_q <= squares;
+      if (channel_q) begin
+        for (int lane = 0; lane < Lanes; ++lane) begin
+          multipliers_q[lane] <= tile_channels[lane].rescale_multiplier;
+        end
+      end
+    end
+
+    ferrule_lane_products u_products (
+        .clk_i, .rst_ni, .step_i(step_q), .inputs_i(inputs[TapsPerGroup]),
+        .residual_i(newest_residual), .scales_i(scales_q), .factors_i(ending_residual),
+        .multipliers_i(multipliers_q), .products_o(products)
+    );
 
     ferrule_pair_reduce u_reduce (
         .clk_i, .array_clk_i, .second_half_i, .rst_ni, .step_i(step_q), .inputs_i(inputs),
-        .residual_i(newest_residual), .weights_i(tile_i), .sums_o(both)
+        .weights_i(tile_i), .products_i(products), .sums_o(both), .squares_o(squares)
     );
 
-    always_ff @(posedge clk_i) second_q <= both[1];
+    for (genvar lane = 0; lane < Lanes; ++lane) begin : g_lane
+      assign sums[lane] = result.second ? word_t'(second_q[lane]) : both[0][lane];
+      assign row_sums[lane] =
+          result.row == RowNorm ? second_q[lane] : square_sum_t'(int'(sums[lane]));
+      assign leading_bits[lane] = channel_rescale_multiplier_t'(
+          products[lane] >> (FactorMantissaBits + 1));
+    end
 
-    assign sums = result.second ? second_q : both[0];
+    ferrule_pipe #(.item_t(logic), .Cycles(ArrayCycles)) u_scaled (
+        .clk_i, .item_i(scales_q), .item_o(scaled)
+    );
+
+    ferrule_delay #(.item_t(multipliers_t), .Cycles(ReduceCycles - ArrayCycles)) u_multipliers (
+        .clk_i, .rst_ni, .valid_i(scaled), .item_i(leading_bits),
+        .valid_o(unused_valid), .item_o(scaled_multipliers)
+    );
+
+    ferrule_row_unit u_row (
+        .clk_i, .rst_ni, .valid_i(sums_end && result.row != RowNone), .kind_i(result.row),
+        .sums_i(row_sums), .bias_i(channels[0].bias), .value_o(row_value)
+    );
   end else begin : g_single
     ferrule_reduce u_reduce (
         .clk_i, .rst_ni, .step_i(step_q), .inputs_i(inputs), .residual_i(newest_residual),
         .weights_i(tile_i), .sums_o(sums)
     );
+
+    assign scaled_multipliers = '0;
+    assign row_value = '0;
   end
 
   // What an output needs after its reduction keeps pace with the slot that read or ended it. A
   // pair's second output ends with the next block's channel slot, and still needs its own channels.
 
-  logic resumes, unused_channels_valid, unused_residual_valid;
-  channel_t [Lanes-1:0] channels;
-  residuals_t residual;
+  logic resumes, unused_channels_valid, residual_is_due, unused_residual_valid;
+  residuals_t early_residual, residual;
   result_t resuming;
 
   ferrule_delay #(
@@ -123,8 +168,13 @@ module ferrule_datapath
       .valid_o(unused_channels_valid), .item_o(channels)
   );
 
-  ferrule_delay #(.item_t(residuals_t), .Cycles(ReduceCycles + 1 + AddendCycle)) u_residual (
+  ferrule_delay #(.item_t(residuals_t), .Cycles(ReduceCycles)) u_early_residual (
       .clk_i, .rst_ni, .valid_i(last_q), .item_i(ending_residual),
+      .valid_o(residual_is_due), .item_o(early_residual)
+  );
+
+  ferrule_delay #(.item_t(residuals_t), .Cycles(1 + AddendCycle)) u_residual (
+      .clk_i, .rst_ni, .valid_i(residual_is_due), .item_i(early_residual),
       .valid_o(unused_residual_valid), .item_o(residual)
   );
 
@@ -166,13 +216,14 @@ module ferrule_datapath
     assign lane_formats = '0;
   end
 
-  // The bias or the accumulator.
+  // The bias, the accumulator or the residual.
 
   typedef struct packed {
     logic finish;
     logic use_table;
     compute_table_index_t table_index;
     logic wide;
+    logic is_row;
     activation_address_t address;
     completion_t completion;
   } ending_t;
@@ -194,14 +245,20 @@ module ferrule_datapath
           use_table: result.use_table,
           table_index: result.table_index,
           wide: WideArithmetic && result.requantization.formats.wide_output,
+          is_row: WideArithmetic && result.row != RowNone,
           address: result.address,
           completion: result.completion
       };
       for (int lane = 0; lane < Lanes; ++lane) begin
-        totals_q[lane] <= sums[lane] + (result.resume ? resume_i[lane] : channels[lane].bias);
+        automatic logic scales = WideArithmetic && result.scales;
+        automatic channel_rescale_shift_t exponent = channel_rescale_shift_t'(
+            16'(early_residual[lane]) >> FactorMantissaBits);
+        automatic word_t start = WideArithmetic && result.starts_from_residual
+            ? int'(early_residual[lane]) : channels[lane].bias;
+        totals_q[lane] <= sums[lane] + (result.resume ? resume_i[lane] : start);
         rescales_q[lane] <= '{
-            multiplier: channels[lane].rescale_multiplier,
-            shift: channels[lane].rescale_shift
+            multiplier: scales ? scaled_multipliers[lane] : channels[lane].rescale_multiplier,
+            shift: channels[lane].rescale_shift + (scales ? exponent : '0)
         };
       end
     end
@@ -214,13 +271,14 @@ module ferrule_datapath
 
   logic values_end;
   ending_t ending;
+  values_t values;
   completion_t completion_q;
 
   ferrule_output_stage u_output_stage (
       .clk_i, .rst_ni, .valid_i(totals_end_q && ending_q.finish),
       .totals_i(totals_q), .rescales_i(rescales_q), .requantization_i(requantization_q),
       .table_index_i(ending_q.table_index), .residual_i(residual), .formats_i(lane_formats),
-      .lookup_o(curve_lookup_o), .segments_i, .values_o(lookup_values_o)
+      .lookup_o(curve_lookup_o), .segments_i, .values_o(values)
   );
 
   ferrule_delay #(.item_t(ending_t), .Cycles(OutputStageCycles)) u_ending (
@@ -228,6 +286,10 @@ module ferrule_datapath
       .valid_o(values_end), .item_o(ending)
   );
 
+  assign lookup_values_o = !ending.is_row ? values : '{
+          low: {Lanes{row_value[7:0] ^ 8'(LowByteZeroPoint)}},
+          high: {Lanes{row_value[15:8]}}
+      };
   assign lookup_o = '{
           valid: values_end && ending.finish,
           use_table: ending.use_table,

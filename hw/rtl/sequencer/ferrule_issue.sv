@@ -44,6 +44,8 @@ module ferrule_issue
   queue_set_t waits;
   activation_address_t [Inputs-1:0] addresses;
   factor_e factor;
+  row_e row;
+  logic maximum;
   logic issues, empty, exhausted, lacks_residual, conflicts, reads_residual, steps, ends_output;
   logic low, high, last_input, needs_residual, table_is_busy, too_soon, paired, lacks_both, which;
   // verilator lint_off UNUSED
@@ -52,6 +54,8 @@ module ferrule_issue
   compute_depth_t input_index;
 
   assign formats = formats_if_any(run_i.result.requantization.formats);
+  assign row = WideArithmetic ? run_i.result.row : RowNone;
+  assign maximum = run_i.opcode == OpcodeMax || row == RowMax;
   assign low = formats.wide_input && !offset_q[0];
   assign high = formats.wide_input && offset_q[0];
   assign input_index = compute_depth_t'(offset_q >> formats.wide_input);
@@ -76,7 +80,8 @@ module ferrule_issue
   assign needs_residual =
       run_i.ends_output && (run_i.opcode == OpcodeMultiply ? last_input : exhausted);
   assign lacks_residual = !has_residual_q
-      && (run_i.result.requantization.add_residual || run_i.opcode == OpcodeMultiply);
+      && (run_i.result.requantization.add_residual || run_i.opcode == OpcodeMultiply
+          || WideArithmetic && (run_i.result.starts_from_residual || run_i.result.scales));
   assign paired = Pixels > 1 && run_i.paired;
   assign lacks_both = lacks_residual && paired && !has_first_residual_q;
   assign which = Pixels > 1 && !lacks_both;
@@ -98,6 +103,7 @@ module ferrule_issue
       OpcodeMultiply: factor = FactorResidual;
       default: factor = FactorOne;
     endcase
+    if (row == RowNorm) factor = FactorItself;
     if (empty) factor = FactorOne;
   end
 
@@ -115,8 +121,9 @@ module ferrule_issue
       has_first_residual_q <= !ends_output && (has_first_residual_q || reads_residual);
       has_residual_q <= !ends_output && (has_residual_q || reads_residual && !lacks_both);
       if (steps) begin
-        // A wide maximum compares once it has both bytes.
-        starts_output_q <= ends_output || starts_output_q && low && run_i.opcode == OpcodeMax;
+        // A wide maximum or square is taken once it has both bytes.
+        starts_output_q <=
+            ends_output || starts_output_q && low && (maximum || factor == FactorItself);
         offset_q <= exhausted ? '0 : offset_q + 1'b1;
       end
     end
@@ -152,11 +159,12 @@ module ferrule_issue
         residual: reads_residual,
         last: ends_output && (Pixels == 1 || paired) || second_ends_q,
         ends_second: second_ends_q,
+        scales: second_ends_q ? second_result_q.scales : run_i.result.scales,
         empty: empty,
         step: '{
             valid: steps,
             first: starts_output_q || factor == FactorResidual && !high,
-            maximum: run_i.opcode == OpcodeMax,
+            maximum: maximum,
             low: low,
             high: high,
             wide_factor: factor == FactorResidual && formats.wide_residual,

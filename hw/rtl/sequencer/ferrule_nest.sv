@@ -23,11 +23,16 @@ module ferrule_nest
   compute_t operands;
   header_opcode_t opcode_q;
   logic start, advance, ends_output, last_tap_row, last_tap_col, depthwise, grouped, busy_q;
+  row_e row;
+  logic alone;
 
   assign operands = entry_i.operands;
+  assign row = row_of(entry_i.opcode);
+  // Each lane has one multiplier beside the array, so outputs that need it can't be paired.
+  assign alone = entry_i.opcode == OpcodeMultiply || row == RowNorm;
   assign depthwise = entry_i.opcode == OpcodeDepthwise;
   // Three taps are in three banks unless twice their step comes back to the same one.
-  assign grouped = (depthwise || Pixels > 1 && entry_i.opcode == OpcodeSum)
+  assign grouped = (depthwise || Pixels > 1 && (entry_i.opcode == OpcodeSum || row == RowSum))
       && operands.depth == 1 && bank_t'(2 * operands.tap_col_step) != '0;
   assign advance = valid_o && ready_i;
   assign ends_output = last_tap_row && last_tap_col;
@@ -46,10 +51,13 @@ module ferrule_nest
   );
 
   if (Pixels > 1) begin : g_pairs
-    // Each output of a `multiply` has factors of its own, and the array has room for one set.
+    logic alone_q;
+
+    always_ff @(posedge clk_i) if (start) alone_q <= alone;
+
     ferrule_pairs u_pairs (
         .clk_i, .rst_ni, .in_valid_i(output_valid), .in_ready_o(output_ready),
-        .origin_i(origin), .common_i(common), .alone_i(opcode_q == OpcodeMultiply),
+        .origin_i(origin), .common_i(common), .alone_i(alone_q),
         .out_valid_o(valid_o), .out_ready_i(ready_i && ends_output), .outputs_o(outputs)
     );
   end else begin : g_single
@@ -140,7 +148,7 @@ module ferrule_nest
   compute_depth_t depth_q;
   compute_input_zero_point_t zero_point_q;
   compute_residual_zero_point_t residual_zero_point_q;
-  logic resume_q, finish_q, use_table_q;
+  logic resume_q, starts_from_residual_q, scales_q, finish_q, use_table_q;
   compute_table_index_t table_index_q;
   requantization_t requantization_q;
   formats_t formats;
@@ -163,6 +171,8 @@ module ferrule_nest
       zero_point_q <= operands.input_zero_point;
       residual_zero_point_q <= operands.residual_zero_point;
       resume_q <= operands.resume;
+      starts_from_residual_q <= WideArithmetic && operands.start_from_residual && !operands.resume;
+      scales_q <= WideArithmetic && operands.scale_by_residual && operands.finish && !alone;
       finish_q <= operands.finish;
       use_table_q <= operands.use_table && !formats.use_curve && !formats.wide_output;
       table_index_q <= operands.table_index;
@@ -201,6 +211,9 @@ module ferrule_nest
           result: '{
               second: 1'b1,
               resume: resume_q,
+              starts_from_residual: starts_from_residual_q,
+              scales: scales_q,
+              row: row_of(opcode_q),
               finish: finish_q,
               use_table: use_table_q,
               table_index: table_index_q,
