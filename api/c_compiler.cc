@@ -60,9 +60,16 @@ Samples open_calibration(const ferrule_compile_options& given, std::span<const P
   require_consent(given.calibration->open(given.context, views.data(), views.size(), &count),
                   "calibration");
   require(count > 0, "calibration needs at least one sample, not {}", count);
-  return {count, [&given, inputs = std::vector(ports.begin(), ports.end())](std::int64_t index) {
-            return read_sample(given, inputs, index);
-          }};
+  Samples samples{count, [&given, inputs = std::vector(ports.begin(), ports.end())](
+                             std::int64_t index) { return read_sample(given, inputs, index); }};
+  if (given.sequence_starts != nullptr) {
+    std::size_t size = 0;
+    const std::int64_t* starts = given.sequence_starts(given.context, &size);
+    if (size > 0) samples.file_starts.assign(non_null(starts, "sequence_starts"), starts + size);
+    require(std::ranges::is_sorted(samples.file_starts),
+            "the sequences' starts must be in ascending order");
+  }
+  return samples;
 }
 
 /// The first release's members stand for some of the settings.

@@ -27,6 +27,7 @@ struct ferrule_bundle {
   std::vector<const char*> warnings = c_strings(check.warnings);
   PortViews inputs{contents->inputs};
   PortViews outputs{contents->outputs};
+  std::unique_ptr<ApertureIndex> apertures = std::make_unique<ApertureIndex>();
 };
 
 struct ferrule_session {
@@ -166,9 +167,12 @@ ferrule_status ferrule_session_open(const ferrule_bundle* bundle, const char* de
   return guarded(error, [&] {
     *non_null(session, "session") = nullptr;
     const std::shared_ptr<const Bundle>& contents = non_null(bundle, "bundle")->contents;
+    const SessionOptions options{.threads = threads,
+                                 .apertures = bundle->apertures.get(),
+                                 .device = device_or_default(device != nullptr ? device : "")};
     *session = new ferrule_session{
         .bundle = contents,
-        .session = open_device(device != nullptr ? device : "")->load(contents, {threads}),
+        .session = open_device(device != nullptr ? device : "")->load(contents, options),
         .inputs = std::vector<Tensor>(contents->inputs.size()),
         .outputs = std::vector<ferrule_tensor>(contents->outputs.size())};
   });
@@ -192,6 +196,10 @@ ferrule_status ferrule_session_run(ferrule_session* session, const ferrule_tenso
                            view_of);
     *outputs = session->outputs.data();
   });
+}
+
+ferrule_status ferrule_session_reset(ferrule_session* session, ferrule_error** error) {
+  return guarded(error, [&] { non_null(session, "session")->session->reset(); });
 }
 
 bool ferrule_session_counter(const ferrule_session* session, const char* name, int64_t* value) {

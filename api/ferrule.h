@@ -146,6 +146,10 @@ FERRULE_API ferrule_status ferrule_session_run(ferrule_session* session,
                                                const ferrule_tensor** outputs,
                                                ferrule_error** error);
 
+/// Returns the bundle's state, if it was compiled with any, to zeros with each open dimension at
+/// its least. Runs are refused until then once the state is full, or a device has failed in one.
+FERRULE_API ferrule_status ferrule_session_reset(ferrule_session* session, ferrule_error** error);
+
 /// Reads a counter such as "cycles", summed over the last inference. False if the device didn't
 /// count one of that name.
 FERRULE_API bool ferrule_session_counter(const ferrule_session* session, const char* name,
@@ -216,6 +220,10 @@ typedef struct ferrule_compile_options {
   /// They are applied after the members above.
   const char* const* settings;
   size_t setting_count;
+
+  /// With the setting "state=IN=OUT", calibration runs its samples in order. These are the samples,
+  /// in ascending order, before which it resets the state. It is read after `calibration->open`.
+  const int64_t* (*sequence_starts)(void* context, size_t* count);
 } ferrule_compile_options;
 
 /// Compiles the model at `path`, in any format that the command line takes. `options` may be null.

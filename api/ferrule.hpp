@@ -170,6 +170,9 @@ class Session {
     return {outputs, outputs + output_count_};
   }
 
+  /// Returns any state to its first value.
+  void reset() { detail::call(ferrule_session_reset, handle_.get()); }
+
   /// Such as "cycles", for the last run; or nothing if the device doesn't count it.
   std::optional<std::int64_t> counter(const std::string& name) const {
     std::int64_t value = 0;

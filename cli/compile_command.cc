@@ -49,7 +49,8 @@ std::optional<Preprocessing> preprocessing_of(const CompileArguments& arguments)
 /// A last batch that the photos don't fill takes the first ones again.
 Samples calibration_samples(std::vector<DataSource> sources, std::span<const Port> inputs,
                             const std::optional<Preprocessing>& preprocessing) {
-  if (sources.size() == 1 && inputs.size() == 1 && !sources[0].array && !inputs[0].shape.empty()) {
+  if (sources.size() == 1 && inputs.size() == 1 && sources[0].arrays.empty() &&
+      !inputs[0].shape.empty()) {
     std::vector<fs::path>& photos = sources[0].photos;
     const std::int64_t batch = std::max<std::int64_t>(1, inputs[0].shape[0].min);
     for (std::size_t i = 0; std::ssize(photos) % batch != 0; ++i) photos.push_back(photos[i]);

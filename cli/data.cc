@@ -14,6 +14,24 @@ namespace {
 
 namespace fs = std::filesystem;
 
+std::vector<Array> arrays_in(const fs::path& folder) {
+  std::vector<fs::path> files;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
+       entry.increment(error)) {
+    const fs::path& path = entry->path();
+    if (has_photo_extension(path)) return {};
+    if (lower_case(path.extension().string()) == ".npy" &&
+        !path.filename().string().starts_with('.'))
+      files.push_back(path);
+  }
+  std::ranges::sort(files);
+  std::vector<Array> arrays;
+  arrays.reserve(files.size());
+  for (const fs::path& file : files) arrays.push_back(open_npy(file));
+  return arrays;
+}
+
 DataSource open_source(const std::string& argument,
                        const std::optional<Preprocessing>& preprocessing) {
   DataSource source{.path = argument};
@@ -31,14 +49,15 @@ DataSource open_source(const std::string& argument,
   if (!is_directory(status)) require_no_video(source.path);
   if (is_directory(status)) {
     source.folder = source.path;
-    source.photos = find_photos(source.path);
+    source.arrays = arrays_in(source.path);
+    if (source.arrays.empty()) source.photos = find_photos(source.path);
   } else if (has_photo_extension(source.path) || (preprocessing && !extension.starts_with(".np"))) {
     source.folder = source.path.parent_path();
     source.photos = {source.path.filename()};
   } else {
-    source.array = open_npy(source.path);
+    source.arrays = {open_npy(source.path)};
   }
-  require(source.array || preprocessing,
+  require(!source.arrays.empty() || preprocessing,
           "cannot use {}: nothing says how to prepare a photo for this model; compile it with "
           "--preprocess imagenet (or --resize, --crop, --mean and --std), or use a .npy",
           source.path.string());
@@ -78,13 +97,13 @@ std::vector<const DataSource*> assign(std::span<const DataSource> sources, std::
   return assigned;
 }
 
-Array array_for(const DataSource& source, const Port& port,
-                const std::optional<Preprocessing>& preprocessing) {
-  if (source.array) return *source.array;
+std::vector<Array> arrays_for(const DataSource& source, const Port& port,
+                              const std::optional<Preprocessing>& preprocessing) {
+  if (!source.arrays.empty()) return source.arrays;
   std::vector<fs::path> files;
   files.reserve(source.photos.size());
   for (const fs::path& photo : source.photos) files.push_back(source.folder / photo);
-  return open_photos(std::move(files), port, *preprocessing);
+  return {open_photos(std::move(files), port, *preprocessing)};
 }
 
 }  // namespace
@@ -92,14 +111,15 @@ Array array_for(const DataSource& source, const Port& port,
 std::vector<DataSource> open_sources(std::span<const std::string> arguments,
                                      const std::optional<Preprocessing>& preprocessing) {
   std::vector<DataSource> sources;
-  for (const std::string& argument : arguments)
+  for (const std::string& argument : arguments) {
     sources.push_back(open_source(argument, preprocessing));
+  }
   return sources;
 }
 
 const DataSource* find_photo_source(std::span<const DataSource> sources) {
   const auto found =
-      std::ranges::find_if(sources, [](const DataSource& source) { return !source.array; });
+      std::ranges::find_if(sources, [](const DataSource& source) { return source.arrays.empty(); });
   return found == sources.end() ? nullptr : &*found;
 }
 
@@ -107,12 +127,22 @@ Samples samples_of(std::span<const DataSource> sources, std::string_view option,
                    std::span<const Port> inputs, const std::optional<Preprocessing>& preprocessing,
                    DynamicBatch dynamic) {
   const std::vector<const DataSource*> assigned = assign(sources, option, inputs);
-  std::vector<Array> arrays;
-  arrays.reserve(inputs.size());
+  std::vector<std::vector<Array>> by_file(1);
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    arrays.push_back(array_for(*assigned[i], inputs[i], preprocessing));
+    std::vector<Array> own = arrays_for(*assigned[i], inputs[i], preprocessing);
+    if (i == 0) by_file.resize(own.size());
+    require(own.size() == by_file.size(),
+            "{} has {} for input '{}' but {} for input '{}'; give each input one for each sequence",
+            option, count_of(std::ssize(by_file), "file"), inputs[0].name, own.size(),
+            inputs[i].name);
+    for (std::size_t file = 0; file < own.size(); ++file)
+      by_file[file].push_back(std::move(own[file]));
   }
-  return split_samples(inputs, std::move(arrays), dynamic);
+  std::vector<Samples> files;
+  files.reserve(by_file.size());
+  for (std::vector<Array>& arrays : by_file)
+    files.push_back(split_samples(inputs, std::move(arrays), dynamic));
+  return join_files(std::move(files));
 }
 
 }  // namespace ferrule::cli

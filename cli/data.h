@@ -12,13 +12,13 @@
 
 namespace ferrule::cli {
 
-/// A .npy, a photo or a folder of photos, for one input.
+/// A .npy or a photo, or a folder of either, for one input.
 struct DataSource {
   std::string input;  ///< Empty for the next in the model's order.
   std::filesystem::path path;
-  std::optional<Array> array;
+  std::vector<Array> arrays;                  ///< A folder's are in the order of their names.
   std::filesystem::path folder;               ///< What `photos` are relative to.
-  std::vector<std::filesystem::path> photos;  ///< Empty for an array.
+  std::vector<std::filesystem::path> photos;  ///< Empty for arrays.
 };
 
 /// From arguments of the form [NAME=]PATH. Refuses a path that can't be read, and photos unless
@@ -29,7 +29,8 @@ std::vector<DataSource> open_sources(std::span<const std::string> arguments,
 /// The first source that holds photos, or null.
 const DataSource* find_photo_source(std::span<const DataSource> sources);
 
-/// Gives each of the model's inputs its source. `option` is what the user adds if one has none.
+/// Gives each of the model's inputs its source, and pairs the nth arrays of
+/// their folders. `option` is what the user adds if one has none.
 Samples samples_of(std::span<const DataSource> sources, std::string_view option,
                    std::span<const Port> inputs, const std::optional<Preprocessing>& preprocessing,
                    DynamicBatch dynamic);

@@ -97,6 +97,9 @@ class Evaluating {
         is_simulator(device_name_) && (!other_device_ || is_simulator(arguments_.against));
     require(simulated || arguments_.jobs <= 1,
             "a board runs one sample at a time; leave out --jobs");
+    require(bundle_->states.empty() || arguments_.jobs <= 1,
+            "a bundle with state runs its samples in order; leave out --jobs");
+    if (!bundle_->states.empty()) return 1;
     if (arguments_.jobs > 0)
       return static_cast<int>(std::min<std::int64_t>(arguments_.jobs, data_.count));
     return simulated ? default_workers(arguments_.threads, data_) : 1;
@@ -120,6 +123,7 @@ class Evaluating {
     if (!recompiler_ || !recompiler_->has_model()) {
       return ". Only outputs were compared; to find the layer, give the model with --reference";
     }
+    if (!bundle_->states.empty()) return ". Only outputs were compared, since the bundle has state";
     const std::shared_ptr<const Bundle> kept = recompiler_->with_tensors_kept();
     const SessionOptions options{arguments_.threads};
     const auto difference =

@@ -10,6 +10,6 @@ add_subdirectory(place)
 add_subdirectory(check)
 
 ferrule_library(compile
-  SOURCES compile.cc dump.cc generate.cc handwritten.cc options.cc
+  SOURCES compile.cc dump.cc generate.cc handwritten.cc options.cc states.cc
   PUBLIC ferrule_check ferrule_host ferrule_import_pt2 ferrule_passes ferrule_place
          ferrule_quantize ferrule_settings ferrule_targets)

@@ -24,6 +24,8 @@
 #include "compiler/quantize/opening.h"
 #include "compiler/quantize/prepare.h"
 #include "compiler/quantize/ranges_file.h"
+#include "compiler/quantize/roles.h"
+#include "compiler/states.h"
 #include "runtime/cpu.h"
 #include "runtime/listing.h"
 
@@ -74,6 +76,8 @@ class Pipeline {
 
   Compilation from_assembly(const std::filesystem::path& path) const {
     require(!quantizes(), "{} holds instructions, so there is nothing to quantize", model_);
+    require(options_.settings.states.empty(), "{} holds instructions, so it can't have --state",
+            model_);
     Bundle bundle =
         assemble_handwritten(read_text_file(path, max_asm_file_bytes), model_, resolved_.target);
     dump_.write(DumpStage::instructions, [&] { return list_instructions(bundle); });
@@ -97,14 +101,16 @@ class Pipeline {
 
     require(!quantizes() || !is_quantized(graph),
             "{} is quantized already; leave out --calibrate and --ranges", model_);
+    const std::vector<StateLink> states = find_states(graph, options_.settings.states);
     // Kept tensors are compared between a float and a quantized compilation, which must name them
     // alike.
     QuantizeOptions steering = resolved_.quantization;
     steering.load_trial = std::bind_front(&Pipeline::load_trial, this);
     if ((quantizes() || keeps_tensors()) && !is_quantized(graph)) {
-      graph = dumped(DumpStage::prepared, prepared(graph, steering));
+      graph = dumped(DumpStage::prepared, prepared(graph, states, steering));
     }
-    Compilation result = quantizes() ? quantize_and_check(graph, steering) : as_it_is(graph);
+    Compilation result =
+        quantizes() ? quantize_and_check(graph, states, steering) : as_it_is(graph, states);
     if (camera) {
       result.bundle.recipe.camera_mean = camera->mean;
       result.bundle.recipe.camera_std = camera->std;
@@ -126,13 +132,22 @@ class Pipeline {
   }
 
   /// Sets `steering.is_fitted`.
-  ir::Graph prepared(const ir::Graph& graph, QuantizeOptions& steering) const {
+  ir::Graph prepared(const ir::Graph& graph, std::span<const StateLink> states,
+                     QuantizeOptions& steering) const {
     using namespace quantizer;
     // A ranges file names the nodes of the graph that it was made for.
-    const bool fits =
-        steering.ranges ? read_names(*steering.ranges).is_fitted : resolved_.fits_to_jobs;
+    const RangesNames names = steering.ranges ? read_names(*steering.ranges) : RangesNames{};
+    const bool fits = steering.ranges ? names.is_fitted : resolved_.fitting != Fitting::none;
+    const bool uses_rows = steering.ranges ? names.has_rows : resolved_.fitting == Fitting::rows;
+    require(!uses_rows || steering.wide,
+            "{} was saved for a target that runs norms and attention in integers, which {} can't; "
+            "use --calibrate instead",
+            steering.ranges ? steering.ranges->name : "", resolved_.target.name);
     const bool keeps_resizes = fits && std::ranges::any_of(graph.values(), is_awkward_resize);
-    const ir::Graph plain = prepare(graph, steering.ranges, keeps_resizes);
+    RowOptions rows;
+    for (const auto& [input, output] : states) rows.states.emplace_back(input, output);
+    const ir::Graph plain =
+        prepare(graph, steering.ranges, keeps_resizes, uses_rows ? &rows : nullptr);
     const std::optional<ir::Graph> fitted = fits ? fit_to_jobs(plain) : std::nullopt;
     steering.is_fitted = fitted.has_value() || keeps_resizes;
     return open_named(fitted.value_or(plain), steering);
@@ -151,7 +166,7 @@ class Pipeline {
     return options_.simulator->load(std::make_shared<const Bundle>(std::move(bundle)), {});
   }
 
-  Compilation as_it_is(const ir::Graph& graph) const {
+  Compilation as_it_is(const ir::Graph& graph, const std::vector<StateLink>& states) const {
     const QuantizeOptions& steering = resolved_.quantization;
     const WideOptions wide = steering.wide.value_or(WideOptions{});
     const bool chooses_widths =
@@ -166,14 +181,19 @@ class Pipeline {
             "runs; give --calibrate some typical inputs, or use --target cpu to leave it as it is",
             model_, resolved_.target.name);
     return {generate(keeps_tensors() ? quantizer::keep_tensors(graph) : graph, resolved_.target,
-                     resolved_.cpus, {options_.progress, dump_})};
+                     resolved_.cpus,
+                     {.progress = options_.progress, .dump = dump_, .states = states})};
   }
 
-  Compilation quantize_and_check(const ir::Graph& graph, const QuantizeOptions& steering) const {
+  Compilation quantize_and_check(const ir::Graph& graph, const std::vector<StateLink>& states,
+                                 const QuantizeOptions& steering) const {
     const Progress& progress = options_.progress;
-    const Samples samples =
-        options_.calibration ? options_.calibration(host::input_ports(graph)) : Samples{};
-    Quantized quantized = quantize(graph, samples, progress, steering, resolved_.layer_outputs);
+    const Samples samples = options_.calibration
+                                ? options_.calibration(without_states(host::input_ports(graph),
+                                                                      states, &StateLink::input))
+                                : Samples{};
+    Quantized quantized = quantize(graph, with_states(samples, graph, states), progress, steering,
+                                   resolved_.layer_outputs);
     dump_.write(DumpStage::ranges, [&] { return quantized.ranges; });
 
     // The check runs the very bundle. One that is only for other CPUs borrows code for this one.
@@ -181,24 +201,33 @@ class Pipeline {
     const auto runs_here = [](const host::CpuModel& cpu) {
       return can_run(this_cpu(), cpu.code({}));
     };
-    const bool borrows = quantized.evidence && std::ranges::none_of(cpus, runs_here);
+    const bool borrows =
+        quantized.evidence && states.empty() && std::ranges::none_of(cpus, runs_here);
     if (borrows) cpus.push_back(host::native_cpu());
     const auto bundle = std::make_shared<Bundle>(
-        generate(dumped(DumpStage::quantized, quantized.graph), resolved_.target, cpus,
+        generate(dumped(DumpStage::quantized, hold_states_in_integers(quantized.graph, states)),
+                 resolved_.target, cpus,
                  {progress, dump_, std::move(quantized.float_reasons),
-                  std::move(quantized.widening_cycles)}));
+                  std::move(quantized.widening_cycles), states}));
     bundle->recipe = {std::move(quantized.ranges),
                       {quantized.float_layers.begin(), quantized.float_layers.end()}};
     bundle->recipe.is_fitted = steering.is_fitted;
+    bundle->recipe.has_rows = quantizer::has_rows(graph);
 
     const bool has_saved_ranges = resolved_.quantization.ranges.has_value();
     SelfCheck found;
     if (quantized.evidence) {
+      // The samples bring float's states, which only a bundle without any can be given.
       found = check::check_accuracy(
-          *options_.simulator->load(bundle, {}), *quantized.evidence,
+          *(states.empty() ? options_.simulator->load(bundle, {}) : load_trial(quantized.graph)),
+          *quantized.evidence,
           {options_.settings.min_sqnr_db, has_saved_ranges,
            steering.wide ? "" : plus_preset_for(*resolved_.target.hardware).name, progress});
     }
+    std::erase_if(found.outputs, [&](const OutputAccuracy& each) {
+      return std::ranges::count(bundle->states, each.name,
+                                [](const State& state) { return state.output.name; }) > 0;
+    });
     if (quantized.rescue) found.warnings.insert(found.warnings.begin(), *quantized.rescue);
     if (borrows) bundle->hosts.pop_back();
     if (auto warning = has_saved_ranges ? std::nullopt : check::check_variety(samples)) {

@@ -1,5 +1,7 @@
 #include "compiler/generate.h"
 
+#include <algorithm>
+
 #include "base/arithmetic.h"
 #include "base/overloaded.h"
 #include "compiler/accel/assemble.h"
@@ -9,6 +11,7 @@
 #include "compiler/ir/text.h"
 #include "compiler/place/layers.h"
 #include "compiler/place/partition.h"
+#include "compiler/states.h"
 #include "runtime/listing.h"
 
 namespace ferrule {
@@ -43,6 +46,8 @@ JobStep make_step(const place::JobPart& part, const accel::AssembledJob& job,
   }
   JobStep step{job.program, at_addresses(part.inputs, job.input_addresses),
                at_addresses(part.outputs, job.output_addresses)};
+  step.lengths = part.lengths;
+  step.length_rules = job.length_rules;
   for (const std::int32_t task : job.task_of_instruction) {
     step.layer_of_instruction.push_back(listed(task));
   }
@@ -70,14 +75,44 @@ accel::OnScheduled dumping(const Dump& dump, std::size_t count) {
   };
 }
 
+/// Leaves in `caches` those whose attention is in a job.
+std::vector<place::Site> place_with(const ir::Graph& graph, const Target& target,
+                                    const place::FloatReasons& float_reasons,
+                                    std::span<const StateLink> states,
+                                    std::vector<place::Cache>& caches) {
+  for (;;) {
+    std::vector<place::Site> sites =
+        place::place(graph, target.hardware, float_reasons, states, caches);
+    const auto is_on_host = [&](const place::Cache& cache) {
+      return !sites[cache.attention.id()].stage.is_job();
+    };
+    if (std::erase_if(caches, is_on_host) == 0) return sites;
+  }
+}
+
+/// The graph's ports, with the states apart from the others.
+void set_ports(Bundle& bundle, const ir::Graph& graph, const place::Partition& partition,
+               std::span<const StateLink> states, std::span<const place::Cache> caches) {
+  const std::vector<Port> inputs = in_slots(host::input_ports(graph), partition.inputs);
+  const std::vector<Port> outputs = in_slots(host::output_ports(graph), partition.outputs);
+  for (const StateLink& link : states) {
+    State& state = bundle.states.emplace_back(State{inputs[link.input], outputs[link.output]});
+    if (!find_by_input(caches, link.input)) continue;
+    for (Port* port : {&state.input, &state.output}) port->shape = {port->shape[1], {}};
+  }
+  bundle.inputs = without_states(inputs, states, &StateLink::input);
+  bundle.outputs = without_states(outputs, states, &StateLink::output);
+}
+
 }  // namespace
 
 Bundle generate(const ir::Graph& graph, const Target& target, std::span<const host::CpuModel> cpus,
                 const GenerateOptions& options) {
-  const auto& [progress, dump, float_reasons, widening_cycles] = options;
-  const std::vector<place::Site> sites = place::place(graph, target.hardware, float_reasons);
+  const auto& [progress, dump, float_reasons, widening_cycles, states] = options;
+  std::vector<place::Cache> caches = place::find_caches(graph, states);
+  const std::vector<place::Site> sites = place_with(graph, target, float_reasons, states, caches);
   dump.write(DumpStage::placed, [&] { return place::print(graph, sites); });
-  place::Partition partition = place::partition(graph, sites, target.hardware);
+  place::Partition partition = place::partition(graph, sites, target.hardware, caches);
   place::LayerList list = place::list_layers(graph, sites);
   std::vector<ir::Graph> graphs;
   std::vector<accel::Network> networks;
@@ -89,10 +124,8 @@ Bundle generate(const ir::Graph& graph, const Target& target, std::span<const ho
 
   dump.write(DumpStage::host, [&] { return print_all(graphs); });
 
-  Bundle bundle{.target = target.name,
-                .inputs = in_slots(host::input_ports(graph), partition.inputs),
-                .outputs = in_slots(host::output_ports(graph), partition.outputs),
-                .ir = print(graph, ir::Weights::elided)};
+  Bundle bundle{.target = target.name, .ir = print(graph, ir::Weights::elided)};
+  set_ports(bundle, graph, partition, states, caches);
   accel::Assembly assembly;
   if (!networks.empty()) {
     progress("scheduling the accelerator", 0, 1);

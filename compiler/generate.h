@@ -21,6 +21,7 @@ struct GenerateOptions {
   place::FloatReasons float_reasons;
   /// By `Location::shown`, the cycles that a layer's 16-bit result adds to the model's.
   std::map<std::string, std::int64_t> widening_cycles;
+  std::vector<place::StateLink> states;
 };
 
 /// Places the graph as it stands, and generates code for both sides. The bundle gives the

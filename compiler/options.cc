@@ -71,8 +71,8 @@ std::optional<WideOptions> wide_options_of(const CompileSettings& settings, cons
 
 LayerOutputs layer_outputs_of(const std::string& name) {
   if (name.empty()) return LayerOutputs::none;
-  require(name == "kept" || name == "unfitted" || name == "isolated",
-          "layer-outputs is kept, unfitted or isolated, not '{}'", name);
+  require(name == "kept" || name == "unfitted" || name == "rows" || name == "isolated",
+          "layer-outputs is kept, unfitted, rows or isolated, not '{}'", name);
   return name == "isolated" ? LayerOutputs::isolated : LayerOutputs::kept;
 }
 
@@ -91,9 +91,12 @@ ResolvedOptions resolve(const CompileOptions& options) {
   ResolvedOptions resolved{.target = target_of(options),
                            .quantization = quantization_of(settings, earlier),
                            .layer_outputs = layer_outputs_of(settings.layer_outputs),
-                           .fits_to_jobs = settings.layer_outputs != "unfitted",
                            .camera = options.camera};
   resolved.quantization.wide = wide_options_of(settings, resolved.target);
+  if (settings.layer_outputs == "unfitted") resolved.fitting = Fitting::none;
+  if (settings.layer_outputs == "rows" || (options.calibration && resolved.quantization.wide)) {
+    resolved.fitting = Fitting::rows;
+  }
   resolved.cpus = host::find_cpus(hosts_of(options, resolved.target));
   if (!resolved.camera && !earlier.camera_mean.empty()) {
     resolved.camera = {earlier.camera_mean, earlier.camera_std};

@@ -30,13 +30,17 @@ struct CompileOptions {
   Progress progress = ignore_progress;
 };
 
+/// How far a graph is rewritten for the accelerator before it is quantized: not at all, by
+/// `fit_to_jobs`, or by `fit_to_rows` too. A float model's kept tensors match a bundle's only if
+/// both went as far.
+enum class Fitting { none, jobs, rows };
+
 struct ResolvedOptions {
   Target target;
   std::vector<host::CpuModel> cpus;
   QuantizeOptions quantization;
   LayerOutputs layer_outputs = LayerOutputs::none;
-  /// False where a float model's kept tensors must match those of a bundle that wasn't fitted.
-  bool fits_to_jobs = true;
+  Fitting fitting = Fitting::jobs;
   std::optional<PixelNormalisation> camera;
 };
 

@@ -1,7 +1,6 @@
 #include "python/arrays.h"
 
 #include <algorithm>
-#include <map>
 
 #include "base/arithmetic.h"
 #include "base/error.h"
@@ -35,8 +34,7 @@ Tensor tensor_in(const RawInput& raw) {
 
 Samples samples_in(std::span<const Batch> batches, std::span<const Port> ports,
                    DynamicBatch dynamic) {
-  std::map<std::int64_t, Samples> parts;  // By the index of their first sample.
-  std::int64_t count = 0;
+  std::vector<Samples> parts;
   for (const Batch& batch : batches) {
     check_input_count(ports, batch.size());
     std::vector<Array> arrays;
@@ -49,13 +47,9 @@ Samples samples_in(std::span<const Batch> batches, std::span<const Port> ports,
       }
       arrays.push_back(array_at(dtype, shape, {bytes.data(), bytes.size()}));
     }
-    const Samples& part = parts[count] = split_samples(ports, std::move(arrays), dynamic);
-    count += part.count;
+    parts.push_back(split_samples(ports, std::move(arrays), dynamic));
   }
-  return {count, [parts = std::move(parts)](std::int64_t index) {
-            const auto& [first, part] = *std::prev(parts.upper_bound(index));
-            return part.get(index - first);
-          }};
+  return join_files(std::move(parts));
 }
 
 RawOutput raw_output(const Tensor& tensor) {

@@ -52,6 +52,7 @@ struct SharedBundle {
 
   std::shared_ptr<const Bundle> contents;
   SelfCheck check;
+  std::shared_ptr<ApertureIndex> apertures = std::make_shared<ApertureIndex>();
 };
 
 CompileRequest make_request(
@@ -102,13 +103,16 @@ class LoadedModel {
               int threads, bool profile)
       : bundle_(bundle.contents),
         device_(device_or_default(device)),
-        session_(open_session(bundle, device, key_file, {threads, profile})) {}
+        session_(open_session(bundle, device, key_file,
+                              {threads, profile, bundle.apertures.get(), device_})) {}
 
   Run run(const Batch& inputs) {
     const nb::gil_scoped_release unlocked;
     const Samples samples = samples_in({&inputs, 1}, bundle_->inputs, DynamicBatch::whole);
     return {bundle_, device_, measure(*bundle_, *session_, samples, 1, SignalCheck())};
   }
+
+  void reset() { session_->reset(); }
 
  private:
   std::shared_ptr<const Bundle> bundle_;
@@ -233,7 +237,8 @@ void bind_running(nb::module_& core) {
   nb::class_<LoadedModel>(core, "Model")
       .def(nb::init<const SharedBundle&, const std::string&, const std::string&, int, bool>(),
            WithoutGil())
-      .def("run", &LoadedModel::run);
+      .def("run", &LoadedModel::run)
+      .def("reset", &LoadedModel::reset, WithoutGil());
   core.def("evaluate", &evaluate_on, nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg(),
            nb::arg());
   core.def("sqnr_db", [](double signal, double noise) { return Noise{signal, noise}.sqnr_db(); });

@@ -8,7 +8,7 @@ ferrule_library(tensor SOURCES array.cc npy.cc tensor.cc PUBLIC ferrule_base)
 
 ferrule_library(executor
   SOURCES batch.cc bundle.cc cpu.cc executor.cc host_library.cc host_runner.cc job_runner.cc
-          listing.cc ports.cc thread_pool.cc
+          listing.cc ports.cc samples.cc shared_aperture.cc states.cc thread_pool.cc
   PUBLIC ferrule_isa ferrule_tensor
   PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 

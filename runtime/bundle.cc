@@ -1,6 +1,7 @@
 #include "runtime/bundle.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <set>
 
@@ -42,12 +43,20 @@ class Verifier {
       verify_port(port);
       write(port.slot);
     }
+    for (const State& state : bundle_.states) {
+      verify_port(state.input);
+      write(state.input.slot);
+    }
     for (const Step& step : bundle_.steps) {
       std::visit([&](const auto& alternative) { verify_step(alternative); }, step);
     }
     for (const Port& port : bundle_.outputs) {
       verify_port(port);
       read(port.slot);
+    }
+    for (const State& state : bundle_.states) {
+      verify_port(state.output);
+      read(state.output.slot);
     }
   }
 
@@ -114,6 +123,9 @@ class Verifier {
     for (const std::int32_t layer : layers) {
       require(layer >= 0 && layer < std::ssize(bundle_.layers), "layer {} is out of range", layer);
     }
+    if (step.lengths) read(*step.lengths);
+    require(step.lengths || step.length_rules.empty(), "a job has rules but no lengths");
+    for (const LengthRule& rule : step.length_rules) verify_rule(rule, length);
     for (const JobPort& port : step.inputs) {
       verify_port(port);
       read(port.slot);
@@ -122,6 +134,19 @@ class Verifier {
       verify_port(port);
       write(port.slot);
     }
+  }
+
+  static void verify_rule(const LengthRule& rule, std::int64_t instructions) {
+    const auto is_number = [](std::int64_t value) {
+      return value >= 0 && value <= LengthRule::largest;
+    };
+    require(within(rule.instruction, 1, instructions) &&
+                within(rule.first_bit, rule.bits, 8 * isa::instruction_bytes) && rule.bits >= 1 &&
+                rule.bits <= 32 && rule.granule >= 1 && rule.least <= rule.most &&
+                std::ranges::all_of(std::array{rule.length, rule.first, rule.granule, rule.base,
+                                               rule.step, rule.least, rule.most},
+                                    is_number),
+            "a rule for the lengths of instruction {} is out of range", rule.instruction);
   }
 
   void verify_port(const JobPort& port) const {
@@ -166,10 +191,18 @@ void verify(const Preprocessing& preprocessing) {
   }
 }
 
+bool has_lengths(const Bundle& bundle) {
+  return std::ranges::any_of(bundle.steps, [](const Step& step) {
+    const auto* job = std::get_if<JobStep>(&step);
+    return job != nullptr && job->lengths;
+  });
+}
+
 std::int64_t slot_count(const Bundle& bundle) {
   Slot largest = -1;
   const auto see = [&](Slot slot) { largest = std::max(largest, slot); };
   for (const Port& port : bundle.inputs) see(port.slot);
+  for (const State& state : bundle.states) see(state.input.slot);
   for (const Step& step : bundle.steps) {
     std::visit(Overloaded{[&](const HostStep& host) { std::ranges::for_each(host.outputs, see); },
                           [&](const JobStep& job) {

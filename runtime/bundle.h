@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "hw/isa/hardware.h"
 #include "runtime/accelerator.h"
+#include "runtime/lengths.h"
 #include "runtime/tensor.h"
 
 namespace ferrule {
@@ -59,6 +60,10 @@ struct JobStep {
   std::vector<JobPort> inputs;
   std::vector<JobPort> outputs;
   std::vector<std::int32_t> layer_of_instruction;  ///< Indices into `Bundle::layers`.
+
+  /// A vector of int64, if the program has rules. Ports have their largest sizes all the same.
+  std::optional<Slot> lengths;
+  std::vector<LengthRule> length_rules;
 };
 
 using Step = std::variant<HostStep, JobStep>;
@@ -80,7 +85,8 @@ struct AcceleratorImage {
 };
 
 /// A piece of the model in the user's own terms, for reports and faults. Figures are for one
-/// inference, with dynamic dimensions at their smallest positive size.
+/// inference, with a job's lengths at their longest, and other open dimensions at their smallest
+/// positive size.
 struct Layer {
   std::string name;       ///< The model's name for its main node.
   std::string operation;  ///< Such as "conv 3x3/2 + add".
@@ -115,12 +121,21 @@ struct Recipe {
   std::vector<float> camera_mean;         ///< Empty unless the input became a camera's pixels.
   std::vector<float> camera_std;
   bool is_fitted = false;  ///< Whether `ranges` are of a graph that was rewritten to fit jobs.
+  bool has_rows = false;   ///< Likewise, to fit the row unit.
+};
+
+/// A tensor that a session keeps: one run's output is the next run's input. It starts as zeros,
+/// with each dimension at its least. A cache that jobs keep in their own memory is a state without
+/// elements, which has its length.
+struct State {
+  Port input, output;
 };
 
 struct Bundle {
   std::string target;
   std::vector<Port> inputs;
   std::vector<Port> outputs;
+  std::vector<State> states;  ///< Their ports aren't among those above.
   std::vector<Step> steps;
 
   std::vector<HostCode> hosts;  ///< The first that the CPU can run is used.
@@ -141,6 +156,9 @@ void verify(const Bundle& bundle);
 
 /// Refuses sizes and scales with which no photo could be prepared.
 void verify(const Preprocessing& preprocessing);
+
+/// Whether a job's work depends on the lengths of a run.
+bool has_lengths(const Bundle& bundle);
 
 /// One more than the largest slot of a verified bundle.
 std::int64_t slot_count(const Bundle& bundle);

@@ -79,10 +79,14 @@ Bundle parse(std::span<const std::byte> file, std::string_view name) {
 
 }  // namespace
 
+std::uint32_t format_version_of(const Bundle& bundle) {
+  return bundle.states.empty() && !has_lengths(bundle) ? 1 : 2;
+}
+
 Bytes serialize_bundle(const Bundle& bundle) {
   Bytes file = encode_payload(bundle, sizeof(Header));
   Header header{.magic = magic,
-                .format_version = bundle_format_version,
+                .format_version = format_version_of(bundle),
                 .isa_version = static_cast<std::uint32_t>(
                     bundle.accelerator ? bundle.accelerator->hardware.isa : 0),
                 .file_bytes = file.size()};

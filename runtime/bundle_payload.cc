@@ -1,6 +1,8 @@
 #include "runtime/bundle_payload.h"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <type_traits>
 #include <vector>
 
@@ -15,6 +17,9 @@ using flatbuffers::Vector;
 
 /// A FlatBuffer ends at 2 GiB. This leaves room for names and tables.
 constexpr std::int64_t max_bulk_bytes = 2'000'000'000;
+
+constexpr std::size_t words_per_rule = sizeof(LengthRule) / sizeof(std::int64_t);
+using RuleWords = std::array<std::int64_t, words_per_rule>;
 
 /// Each part is written in a statement of its own. As a function's arguments, their order, and so
 /// the file's bytes, would be the C++ compiler's choice.
@@ -68,12 +73,25 @@ class Encoder {
     return stored::CreateStep(builder_, stored::Action_HostStep, action.Union());
   }
 
+  Offset<stored::LengthRules> put(Slot lengths, const std::vector<LengthRule>& rules) {
+    std::vector<std::int64_t> words;
+    for (const LengthRule& rule : rules)
+      std::ranges::copy(std::bit_cast<RuleWords>(rule), std::back_inserter(words));
+    return stored::CreateLengthRules(builder_, lengths, builder_.CreateVector(words));
+  }
+
+  Offset<stored::State> put(const State& state) {
+    const auto input = put(state.input);
+    return stored::CreateState(builder_, input, put(state.output));
+  }
+
   Offset<stored::Step> put(const JobStep& step) {
     const auto inputs = put_all(step.inputs);
     const auto outputs = put_all(step.outputs);
+    const auto rules = step.lengths ? put(*step.lengths, step.length_rules) : 0;
     const auto action =
         stored::CreateJobStep(builder_, step.program.address, step.program.length, inputs, outputs,
-                              builder_.CreateVector(step.layer_of_instruction));
+                              builder_.CreateVector(step.layer_of_instruction), rules);
     return stored::CreateStep(builder_, stored::Action_JobStep, action.Union());
   }
 
@@ -110,7 +128,8 @@ class Encoder {
     const auto float_layers = put_all(recipe.float_layers);
     const auto mean = builder_.CreateVector(recipe.camera_mean);
     return stored::CreateRecipe(builder_, ranges, float_layers, mean,
-                                builder_.CreateVector(recipe.camera_std), recipe.is_fitted);
+                                builder_.CreateVector(recipe.camera_std), recipe.is_fitted,
+                                recipe.has_rows);
   }
 
   Offset<stored::Preprocessing> put(const Preprocessing& preprocessing) {
@@ -131,9 +150,10 @@ class Encoder {
     const auto ir = put(bundle.ir);
     const auto preprocessing = bundle.preprocessing ? put(*bundle.preprocessing) : 0;
     const auto labels = put_all(bundle.labels);
+    const auto states = bundle.states.empty() ? 0 : put_all(bundle.states);
     return stored::CreateBundle(builder_, target, inputs, outputs, steps, hosts, constants,
                                 bundle.symbol_count, accelerator, layers, ir, preprocessing, labels,
-                                put(bundle.recipe));
+                                put(bundle.recipe), states);
   }
 
   flatbuffers::FlatBufferBuilder builder_;
@@ -204,11 +224,24 @@ class Decoder {
     }
     const stored::JobStep* job = from->action_as_JobStep();
     require(job != nullptr, "a step is of an unknown kind");
-    return JobStep{{job->program_address(), job->program_length()},
-                   get_all(job->inputs()),
-                   get_all(job->outputs()),
-                   copy<std::int32_t>(job->layer_of_instruction())};
+    JobStep step{{job->program_address(), job->program_length()},
+                 get_all(job->inputs()),
+                 get_all(job->outputs()),
+                 copy<std::int32_t>(job->layer_of_instruction())};
+    if (const stored::LengthRules* stored = job->length_rules()) {
+      step.lengths = stored->lengths();
+      const auto words = copy<std::int64_t>(stored->rules());
+      require(words.size() % words_per_rule == 0, "a rule for a length is cut short");
+      for (std::size_t first = 0; first < words.size(); first += words_per_rule) {
+        RuleWords own{};
+        std::ranges::copy(std::span(words).subspan(first, words_per_rule), own.begin());
+        step.length_rules.push_back(std::bit_cast<LengthRule>(own));
+      }
+    }
+    return step;
   }
+
+  State get(const stored::State* from) { return {get(from->input()), get(from->output())}; }
 
   HostCode get(const stored::HostCode* from) {
     return {get(from->cpu()), get(from->architecture()), get_all(from->features()),
@@ -250,8 +283,12 @@ class Decoder {
 };
 
 Recipe Decoder::get(const stored::Recipe* from) {
-  return {get(from->ranges()), get_all(from->float_layers()), copy<float>(from->camera_mean()),
-          copy<float>(from->camera_deviation()), from->is_fitted()};
+  return {get(from->ranges()),
+          get_all(from->float_layers()),
+          copy<float>(from->camera_mean()),
+          copy<float>(from->camera_deviation()),
+          from->is_fitted(),
+          from->has_rows()};
 }
 
 Bundle Decoder::get(const stored::Bundle* from) {
@@ -268,6 +305,7 @@ Bundle Decoder::get(const stored::Bundle* from) {
   const auto constants = take(from->host_constants());
   bundle.host_constants.reset(DType::uint8, Extents{std::ssize(constants)});
   std::ranges::copy(constants, bundle.host_constants.bytes().begin());
+  if (from->states() != nullptr) bundle.states = get_all(from->states());
   if (from->accelerator() != nullptr) bundle.accelerator = get(from->accelerator());
   if (from->preprocessing() != nullptr) bundle.preprocessing = get(from->preprocessing());
   return bundle;

@@ -8,6 +8,7 @@
 #include "hw/isa/registers.h"
 #include "runtime/bundle.h"
 #include "runtime/profile.h"
+#include "runtime/shared_aperture.h"
 #include "runtime/tensor.h"
 
 namespace ferrule {
@@ -18,8 +19,16 @@ class Session {
   virtual ~Session() = default;
 
   /// One inference. Refuses inputs that don't match the bundle's ports. The span lasts until the
-  /// next run; a copy of one of its tensors keeps its values.
+  /// next run; a copy of one of its tensors keeps its values. A run that is refused leaves the
+  /// states as they were.
   virtual std::span<const Tensor> run(std::span<const Tensor> inputs) = 0;
+
+  /// Gives the bundle's states their first values. After a device's failure, a bundle that has any
+  /// runs only once this has been called.
+  virtual void reset() = 0;
+
+  /// Whether a state has outgrown its range, so that runs are refused until a reset.
+  virtual bool is_full() const = 0;
 
   /// Summed over the last inference's jobs, where hardware or RTL counted them.
   virtual std::optional<isa::Counters> counters() const = 0;
@@ -31,6 +40,11 @@ class Session {
 struct SessionOptions {
   int threads = 1;  ///< For host code.
   bool profile = false;
+
+  /// One bundle's index, through which its sessions with the same `device` share their weights. It
+  /// is used only while loading. A server has its own.
+  ApertureIndex* apertures = nullptr;
+  std::string device;
 };
 
 class Device {

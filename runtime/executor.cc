@@ -9,34 +9,82 @@
 #include "runtime/job_runner.h"
 #include "runtime/ports.h"
 #include "runtime/recorder.h"
+#include "runtime/states.h"
 
 namespace ferrule {
 namespace {
 
 bool is_job(const Step& step) { return std::holds_alternative<JobStep>(step); }
 
+std::shared_ptr<const Bundle> verified(std::shared_ptr<const Bundle> bundle) {
+  verify(*bundle);
+  return bundle;
+}
+
 class LocalSession : public Session {
  public:
   LocalSession(std::shared_ptr<const Bundle> bundle, const SessionOptions& options,
                const OpenAccelerator& open)
-      : bundle_(std::move(bundle)), outputs_(bundle_->outputs.size()), recorder_(options.profile) {
-    verify(*bundle_);
+      : bundle_(verified(std::move(bundle))),
+        states_(bundle_->states),
+        outputs_(bundle_->outputs.size()),
+        recorder_(options.profile) {
     slots_.resize(slot_count(*bundle_));
     if (has_host_steps(*bundle_)) host_.emplace(*bundle_, options.threads);
     if (has_jobs(*bundle_)) {
       require(open != nullptr,
               "the bundle needs an accelerator, which this device lacks; compile the model with "
               "--target cpu");
-      jobs_.emplace(*bundle_, open(bundle_->accelerator->hardware));
+      const auto load = [&] {
+        return load_weights(*bundle_, open(bundle_->accelerator->hardware));
+      };
+      const bool shares = options.apertures != nullptr && shared_bytes_of(*bundle_) > 0;
+      jobs_.emplace(*bundle_,
+                    shares ? options.apertures->find_or_make(options.device, load) : load());
+      jobs_->reset();
     }
   }
 
   std::span<const Tensor> run(std::span<const Tensor> inputs) override {
     check_inputs(bundle_->inputs, inputs);
+    if (has_lost_state_) refuse_lost_state();
+    const std::span<const Tensor> states = states_.for_run();
     // The inputs may be the last run's outputs, so they are taken before those are let go.
     for (std::size_t i = 0; i < inputs.size(); ++i) slots_[bundle_->inputs[i].slot] = inputs[i];
+    for (std::size_t i = 0; i < states.size(); ++i)
+      slots_[bundle_->states[i].input.slot] = states[i];
     std::ranges::fill(outputs_, nothing_);
 
+    try {
+      run_steps();
+    } catch (const Error& error) {
+      has_lost_state_ = !states.empty() && error.kind() == ErrorKind::device;
+      throw;
+    }
+
+    for (std::size_t i = 0; i < outputs_.size(); ++i) {
+      outputs_[i] = slots_[bundle_->outputs[i].slot];
+    }
+    for (const Port& port : bundle_->inputs) slots_[port.slot] = nothing_;
+    for (std::size_t i = 0; i < states.size(); ++i)
+      states_.take(i, slots_[bundle_->states[i].output.slot]);
+    for (const State& state : bundle_->states) slots_[state.input.slot] = nothing_;
+    return outputs_;
+  }
+
+  void reset() override {
+    states_.reset();
+    if (jobs_) jobs_->reset();
+    has_lost_state_ = false;
+  }
+
+  bool is_full() const override { return states_.is_full(); }
+
+  std::optional<isa::Counters> counters() const override { return recorder_.counters(); }
+  Profile profile() const override { return recorder_.profile(); }
+
+ private:
+  void run_steps() {
     recorder_.begin_inference();
     for (std::int64_t i = 0; i < std::ssize(bundle_->steps); ++i) {
       recorder_.begin_step(i);
@@ -47,19 +95,11 @@ class LocalSession : public Session {
         jobs_->run(std::get<JobStep>(bundle_->steps[i]), slots_, recorder_);
       }
     }
-
-    for (std::size_t i = 0; i < outputs_.size(); ++i) {
-      outputs_[i] = slots_[bundle_->outputs[i].slot];
-    }
-    for (const Port& port : bundle_->inputs) slots_[port.slot] = nothing_;
-    return outputs_;
   }
 
-  std::optional<isa::Counters> counters() const override { return recorder_.counters(); }
-  Profile profile() const override { return recorder_.profile(); }
-
- private:
   std::shared_ptr<const Bundle> bundle_;
+  StateValues states_;
+  bool has_lost_state_ = false;
   std::optional<HostRunner> host_;
   std::optional<JobRunner> jobs_;
   std::vector<Tensor> slots_;

@@ -26,19 +26,71 @@ std::int64_t count_runs(const JobStep& step, std::span<const Tensor> slots) {
   return runs;
 }
 
+void write(DeviceMemory& memory, std::int64_t address, std::span<const std::byte> bytes) {
+  if (bytes.empty()) return;
+  std::ranges::copy(bytes, memory.bytes().begin() + address);
+  memory.sync_to_device(address, std::ssize(bytes));
+}
+
 }  // namespace
 
-JobRunner::JobRunner(const Bundle& bundle, std::shared_ptr<Accelerator> accelerator)
-    : bundle_(bundle), accelerator_(std::move(accelerator)) {
+std::shared_ptr<SharedAperture> load_weights(const Bundle& bundle,
+                                             std::shared_ptr<Accelerator> accelerator) {
   const AcceleratorImage& needs = *bundle.accelerator;
-  isa::require_same(needs.hardware, accelerator_->hardware());
-  aperture_ = accelerator_->allocate(needs.aperture_bytes);
-  std::ranges::copy(needs.image, aperture_->bytes().begin());
-  aperture_->sync_to_device(0, std::ssize(needs.image));
+  isa::require_same(needs.hardware, accelerator->hardware());
+  const std::int64_t shared_bytes = shared_bytes_of(bundle);
+  auto aperture =
+      std::make_shared<SharedAperture>(std::move(accelerator), needs.aperture_bytes, shared_bytes);
+  write(SharedAperture::Tenant(aperture).memory(), 0, std::span(needs.image).first(shared_bytes));
+  return aperture;
+}
+
+JobRunner::JobRunner(const Bundle& bundle, std::shared_ptr<SharedAperture> aperture)
+    : bundle_(bundle),
+      tenant_(std::move(aperture)),
+      image_bytes_(std::ssize(bundle.accelerator->image)) {
+  const AcceleratorImage& needs = *bundle.accelerator;
+  const std::unique_lock turn = tenant_.take_turn();
+  const std::int64_t shared_bytes = shared_bytes_of(bundle);
+  write(aperture_, shared_bytes, std::span(needs.image).subspan(shared_bytes));
+  for (const Step& step : bundle.steps) {
+    const auto* job = std::get_if<JobStep>(&step);
+    if (job == nullptr || !job->lengths) continue;
+    const auto program =
+        std::span(needs.image)
+            .subspan(job->program.address, job->program.length * isa::instruction_bytes);
+    adapted_[job].instructions.assign(program.begin(), program.end());
+  }
+}
+
+void JobRunner::reset() {
+  if (bundle_.states.empty()) return;
+  const std::unique_lock turn = tenant_.take_turn();
+  const std::span<std::byte> rest = aperture_.bytes().subspan(image_bytes_);
+  std::ranges::fill(rest, std::byte{});
+  aperture_.sync_to_device(image_bytes_, std::ssize(rest));
+}
+
+void JobRunner::adapt(const JobStep& step, const Tensor& lengths) {
+  require(
+      lengths.dtype() == DType::int64 &&
+          std::ranges::all_of(step.length_rules,
+                              [&](const LengthRule& rule) { return rule.length < lengths.size(); }),
+      "a job can't take its lengths from {}; compile the model again",
+      describe(lengths.dtype(), lengths.shape()));
+  const std::span<const std::int64_t> values = lengths.elements<std::int64_t>();
+  AdaptedProgram& program = adapted_.at(&step);
+  if (std::ranges::equal(values, program.lengths)) return;
+  program.lengths.clear();
+  apply_lengths(step.length_rules, values, program.instructions);
+  write(aperture_, step.program.address, program.instructions);
+  program.lengths.assign(values.begin(), values.end());
 }
 
 void JobRunner::run(const JobStep& step, std::span<Tensor> slots, Recorder& recorder) {
   const std::int64_t runs = count_runs(step, slots);
+  const std::unique_lock turn = tenant_.take_turn();
+  if (step.lengths) adapt(step, slots[*step.lengths]);
   for (const JobPort& port : step.outputs) {
     shape_ = port.shape;
     if (runs != 1) {
@@ -48,26 +100,26 @@ void JobRunner::run(const JobStep& step, std::span<Tensor> slots, Recorder& reco
     slots[port.slot].reset(port.dtype, shape_);
   }
 
-  std::byte* const aperture = aperture_->bytes().data();
+  std::byte* const aperture = aperture_.bytes().data();
   for (std::int64_t i = 0; i < runs; ++i) {
     for (const JobPort& port : step.inputs) {
       const std::int64_t size = size_bytes(port);
       std::copy_n(slots[port.slot].bytes().data() + i * size, size, aperture + port.address);
-      aperture_->sync_to_device(port.address, size);
+      aperture_.sync_to_device(port.address, size);
     }
     const std::optional<isa::Counters> counted = run_once(step);
     for (const JobPort& port : step.outputs) {
       const std::int64_t size = size_bytes(port);
-      aperture_->sync_to_host(port.address, size);
+      aperture_.sync_to_host(port.address, size);
       std::copy_n(aperture + port.address, size, slots[port.slot].bytes().data() + i * size);
     }
-    recorder.end_job(counted, *accelerator_);
+    recorder.end_job(counted, tenant_.accelerator());
   }
 }
 
 std::optional<isa::Counters> JobRunner::run_once(const JobStep& step) {
   try {
-    return accelerator_->run(*aperture_, step.program);
+    return tenant_.accelerator().run(aperture_, step.program);
   } catch (const isa::Fault& fault) {
     const std::int64_t index = fault.instruction();
     if (index < 0 || index >= std::ssize(step.layer_of_instruction)) throw;

@@ -27,7 +27,7 @@ USES: dict[str, list[str]] = {
     "compiler/passes": ["compiler/ops"],
     "compiler/host": ["compiler/passes"],
     "compiler/quantize": ["compiler/host"],
-    "compiler/accel": ["compiler/ir"],
+    "compiler/accel": ["compiler/ops"],
     "compiler/place": ["compiler/accel"],
     "compiler/check": ["compiler/quantize"],
     "compiler": ["compiler/check", "compiler/import", "compiler/place", "compiler/settings"],

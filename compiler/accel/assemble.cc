@@ -47,7 +47,7 @@ class SharedConstants {
   explicit SharedConstants(Bytes& image) : image_(image) {}
 
   /// Gives their address.
-  std::int64_t add(const Bytes& packed) {
+  std::int64_t add(std::span<const std::byte> packed) {
     const std::size_t hash = std::hash<std::string_view>()(
         {reinterpret_cast<const char*>(packed.data()), packed.size()});
     for (auto [entry, last] = places_.equal_range(hash); entry != last; ++entry) {
@@ -56,6 +56,7 @@ class SharedConstants {
     }
     const Segment place{std::ssize(image_), std::ssize(packed)};
     image_.insert(image_.end(), packed.begin(), packed.end());
+    image_.resize(round_up(std::ssize(image_), isa::instruction_bytes));
     places_.emplace(hash, place);
     return place.begin;
   }
@@ -64,6 +65,39 @@ class SharedConstants {
   Bytes& image_;
   std::multimap<std::size_t, Segment> places_;  ///< By the hash of their bytes.
 };
+
+/// Tokens are derived and checked as if each store to a cache went to every place that it can.
+void add_checked_tokens(Stream& stream, const Network& network, const isa::Hardware& hardware,
+                        const Permissions& permissions) {
+  std::vector<isa::Instruction> widest = stream.instructions;
+  for (std::size_t i = 0; i < widest.size(); ++i) {
+    const auto& offset = network.tasks[stream.task_of_instruction[i]].limits.offset;
+    if (!offset || widest[i].opcode != isa::Opcode::store) continue;
+    auto& store = std::get<isa::Transfer>(widest[i].operands);
+    invariant(store.planes == 1, "a cache has one row of pixels");
+    store.planes = offset->most_steps + 1;
+    store.memory.plane_step = offset->step_bytes;
+    store.chip.plane_step = 0;
+  }
+  derive_tokens(widest, hardware);
+  check_stream(widest, hardware, permissions);
+  for (std::size_t i = 0; i < widest.size(); ++i) {
+    stream.instructions[i].wait = widest[i].wait;
+    stream.instructions[i].signal = widest[i].signal;
+  }
+}
+
+/// The stream, which is `encoded`, as a run of these lengths has it.
+Stream at_lengths(Stream stream, Bytes encoded, std::span<const std::int64_t> lengths) {
+  apply_lengths(stream.length_rules, lengths, encoded);
+  for (const LengthRule& rule : stream.length_rules) {
+    stream.instructions[rule.instruction] =
+        *isa::decode(std::span(encoded)
+                         .subspan(rule.instruction * isa::instruction_bytes)
+                         .first<isa::instruction_bytes>());
+  }
+  return stream;
+}
 
 }  // namespace
 
@@ -74,7 +108,8 @@ Assembly assemble(std::span<const Network> networks, const isa::Hardware& hardwa
   std::vector<Schedule> schedules;
   SharedConstants constants(image);
   std::vector<std::vector<std::int64_t>> constants_addresses;
-  std::int64_t program_bytes = 0;
+  std::vector<std::vector<std::int64_t>> constant_images_addresses;
+  std::int64_t program_bytes = 0, cache_bytes = 0;
   Segment arena;
   for (const Network& network : networks) {
     const Schedule& schedule = schedules.emplace_back(best_schedule(network, hardware));
@@ -83,33 +118,51 @@ Assembly assemble(std::span<const Network> networks, const isa::Hardware& hardwa
       const WeightLayout& layout = schedule.tasks[addresses.size()].weights;
       addresses.push_back(constants.add(pack_constants(task, layout, hardware)));
     }
+    std::vector<std::int64_t>& of_images = constant_images_addresses.emplace_back();
+    for (const auto& [id, contents] : network.constants)
+      of_images.push_back(constants.add(contents.bytes()));
+    for (const ImageId id : network.caches)
+      cache_bytes += round_up(network.images[id].size_bytes(), image_alignment_bytes);
     if (on_scheduled) on_scheduled(schedules.size() - 1, print(network), print(schedule));
     program_bytes += schedule.instruction_count * isa::instruction_bytes;
     arena.size = std::max(arena.size, schedule.storage.arena_bytes);
   }
   arena.begin = round_up(std::ssize(image) + program_bytes, isa::aperture_alignment_bytes);
-  assembly.memory_bytes = round_up(arena.end(), isa::aperture_alignment_bytes);
+  assembly.memory_bytes = round_up(arena.end() + cache_bytes, isa::aperture_alignment_bytes);
   require(assembly.memory_bytes <= max_aperture_bytes,
           "the model needs {} bytes of accelerator memory, past the limit of {}; use --target cpu",
           assembly.memory_bytes, max_aperture_bytes);
 
+  std::int64_t next_cache = arena.size;
   for (std::size_t i = 0; i < networks.size(); ++i) {
-    const Storage& storage = schedules[i].storage;
-    Stream stream = emit(networks[i], schedules[i], constants_addresses[i], arena.begin);
-    derive_tokens(stream.instructions, hardware);
-    assembly.jobs.push_back({{std::ssize(image), std::ssize(stream.instructions)},
-                             addresses_of(networks[i].inputs, storage, arena.begin),
-                             addresses_of(networks[i].outputs, storage, arena.begin),
-                             stream.task_of_instruction,
-                             describe_tilings(networks[i], schedules[i]),
-                             task_costs(stream, hardware)});
+    const Network& network = networks[i];
+    Storage& storage = schedules[i].storage;
+    for (std::size_t k = 0; k < network.constants.size(); ++k) {
+      storage.homes[network.constants[k].first].address =
+          constant_images_addresses[i][k] - arena.begin;
+    }
+    for (const ImageId id : network.caches) {
+      storage.homes[id].address = next_cache;
+      next_cache += round_up(network.images[id].size_bytes(), image_alignment_bytes);
+    }
+    Stream stream = emit(network, schedules[i], constants_addresses[i], arena.begin);
+    Bytes encoded;
     try {
-      check_stream(stream.instructions, hardware, {{0, assembly.memory_bytes}, arena});
-      const Bytes encoded = isa::encode(stream.instructions);
-      image.insert(image.end(), encoded.begin(), encoded.end());
+      add_checked_tokens(stream, network, hardware,
+                         {{0, assembly.memory_bytes}, {arena.begin, next_cache}});
+      encoded = isa::encode(stream.instructions);
     } catch (const Error& error) {
       internal_error(error.what());
     }
+    assembly.jobs.push_back(
+        {{std::ssize(image), std::ssize(stream.instructions)},
+         addresses_of(network.inputs, storage, arena.begin),
+         addresses_of(network.outputs, storage, arena.begin),
+         stream.task_of_instruction,
+         describe_tilings(network, schedules[i]),
+         task_costs(at_lengths(stream, encoded, network.longest_lengths), hardware),
+         stream.length_rules});
+    image.insert(image.end(), encoded.begin(), encoded.end());
   }
   return assembly;
 }

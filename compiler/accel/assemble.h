@@ -13,6 +13,7 @@
 #include "compiler/accel/network.h"
 #include "hw/isa/hardware.h"
 #include "runtime/accelerator.h"
+#include "runtime/lengths.h"
 
 namespace ferrule::accel {
 
@@ -23,11 +24,12 @@ struct AssembledJob {
 
   /// By task: the rows, columns and channels of output that one tile makes, in words.
   std::vector<std::string> tilings;
-  std::vector<TaskCost> costs;
+  std::vector<TaskCost> costs;  ///< At the network's `longest_lengths`.
+  std::vector<LengthRule> length_rules;
 };
 
 /// The accelerator's memory holds all jobs' constants, then their programs, then an arena that they
-/// share.
+/// share, and last their caches.
 struct Assembly {
   std::vector<AssembledJob> jobs;
   Bytes image;

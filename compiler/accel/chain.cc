@@ -177,11 +177,13 @@ bool ChainPlanner::can_join(std::size_t index) const {
   std::vector<View> views = task.reads();
   views.push_back(task.output);
   const bool views_suit = std::ranges::all_of(views, [&](const View& view) {
-    return view.channels.begin % hardware_.lanes == 0 && view.rows.stride >= 0 &&
+    return !network_.images[view.image].chip_address &&
+           view.channels.begin % hardware_.lanes == 0 && view.rows.stride >= 0 &&
            view.cols.stride >= 0 &&
            writers_[view.image].size() + readers_[view.image].size() <= most_users;
   });
-  if (!views_suit || task.computed_weights || task.weight_zero_point != 0) return false;
+  if (!views_suit || task.computed_weights || task.weight_zero_point != 0 || task.limits.any())
+    return false;
   if (sums_rows(task)) {
     constexpr std::int64_t most_taps = largest(isa::compute_fields, "rows.taps");
     return task.rows.taps <= most_taps && task.cols.taps <= most_taps && task.cols.dilation == 1 &&

@@ -5,6 +5,7 @@
 #include "compiler/accel/job.h"
 #include "compiler/accel/output_stage.h"
 #include "compiler/accel/parts.h"
+#include "compiler/accel/rows.h"
 
 namespace ferrule::accel {
 namespace {
@@ -156,9 +157,45 @@ bool pads_with_zeros(const Fusion& fusion) {
          op.before[1] == 0 && op.after[1] == 0;
 }
 
-bool has_static_samples(const Fusion& fusion) {
-  return all_tensors(
-      fusion, [](const Operand& o) { return image_of(o.value.type(), o.layout).has_value(); });
+/// Whether every axis of a sample is static, or `open` is its role and it has a bound.
+bool is_static_but_for(const Operand& operand, std::optional<Role> open) {
+  const ir::Type& type = operand.value.type();
+  for (std::int64_t axis = 0; axis < type.rank(); ++axis) {
+    const Role role = role_of(axis, type, operand.layout);
+    if (role == Role::batch || type.dim(axis).is_static()) continue;
+    if (role != open || type.dim(axis).range().max > most_elements) return false;
+  }
+  return true;
+}
+
+/// Whether what it gives for the first columns stays the same when more are added, once its
+/// windows know where the input ends.
+bool takes_any_length(const Fusion& fusion) {
+  const ir::Value main = fusion.main;
+  const auto role = [&](std::int64_t axis) {
+    return role_of(axis, main.type(), fusion.result.layout);
+  };
+  const auto concat = match<ir::Concat>(main);
+  const auto slice = match<ir::Slice>(main);
+  // The host checks a node's guards as it runs the node.
+  return main.computation().guards.empty() && !fusion.regrouping && !is<ir::Pad>(main) &&
+         !is<ir::Resample>(main) && !is<ir::ConvTranspose>(main) &&
+         (!concat || role(concat->op.axis) != Role::cols) &&
+         (!slice || role(slice->op.axis) != Role::cols || slice->op.count.is_static());
+}
+
+bool has_known_samples(const Fusion& fusion, const isa::Hardware& hardware) {
+  const std::optional<Role> open =
+      hardware.isa >= 2 && takes_any_length(fusion) ? std::optional(Role::cols) : std::nullopt;
+  return all_tensors(fusion, [&](const Operand& o) { return is_static_but_for(o, open); });
+}
+
+bool has_room_for_rows(const Fusion& fusion, const isa::Hardware& hardware) {
+  if (!fusion.is_row()) return true;
+  const bool attends = is_composite(fusion.main, ops::integer_attention_kind);
+  return hardware.isa >= 2 && fits_in_bands(attends ? fusion.main.input(1).dim(1).range().max
+                                                    : image_of(fusion.result).channels,
+                                            hardware);
 }
 
 bool has_supported_size(const Fusion& fusion) {
@@ -206,6 +243,7 @@ struct Check {
   bool (*of_fusion)(const Fusion&) = nullptr;
   bool (*of_task)(const Task&, const isa::Hardware&) = nullptr;
   std::string (*finding_in_fusion)(const Fusion&) = finding_in_shapes;
+  bool (*on_hardware)(const Fusion&, const isa::Hardware&) = nullptr;
   bool spares_wide_arithmetic = false;  ///< Whether hardware that has it needn't meet this.
 };
 
@@ -246,9 +284,14 @@ std::vector<Check> checks() {
       {{"no broadcast but of a constant matrix, or of a multiply's one factor over pixels"},
        broadcasts_pixels_alone},
       {{"a multiply to be rounded before anything is added to it"}, adds_no_residual_to_a_product},
-      {{"static dimensions, but for the batch", "fix the model's input with --shape",
-        /*is_mandatory=*/true},
-       has_static_samples},
+      {.constraint =
+           {"static dimensions, but for the batch and on a plus preset a sequence with a bound",
+            "fix the model's input with --shape",
+            /*is_mandatory=*/true},
+       .on_hardware = has_known_samples},
+      {.constraint = {"a plus preset for norms, softmax and attention, with room on chip for two "
+                      "of their rows"},
+       .on_hardware = has_room_for_rows},
       {{fmt::format("samples of 1 to {} elements, with at most {} channels", most_elements,
                     most_channels),
         "split the layer into smaller ones"},
@@ -300,13 +343,15 @@ std::optional<Breach> broken_constraint(const Fusion& fusion, const isa::Hardwar
   std::vector<Task> tasks;
   for (const Check& check : checks()) {
     if (check.spares_wide_arithmetic && hardware.has_wide_arithmetic()) continue;
-    if (check.of_fusion != nullptr) {
-      if (!check.of_fusion(fusion))
+    if (check.of_task == nullptr) {
+      if (check.of_fusion != nullptr ? !check.of_fusion(fusion)
+                                     : !check.on_hardware(fusion, hardware))
         return Breach{check.constraint, check.finding_in_fusion(fusion)};
       continue;
     }
+    if (fusion.is_row()) continue;  // Its tasks have no windows.
     if (tasks.empty()) {
-      tasks = lower_job({&fusion, 1}, [](ir::Value) { return true; }, hardware.lanes).network.tasks;
+      tasks = lower_job({&fusion, 1}, [](ir::Value) { return true; }, hardware).network.tasks;
     }
     for (const Task& task : tasks) {
       if (!check.of_task(task, hardware)) return Breach{check.constraint, finding_in(task)};

@@ -1,6 +1,7 @@
 #include "compiler/accel/emit.h"
 
 #include "compiler/accel/geometry.h"
+#include "compiler/accel/length_rules.h"
 
 namespace ferrule::accel {
 namespace {
@@ -28,18 +29,26 @@ Stream emit(const Network& network, const Schedule& schedule,
   for (const Tile& tile : schedule.tiles) {
     const Task& task = network.tasks[tile.task];
     const std::vector<Move> moves = moves_of(tile, network, schedule);
+    const auto limit = [&](const auto& work) {
+      if (!task.limits.any()) return;
+      for (const LengthRule& rule :
+           length_rules(std::ssize(stream.instructions), work, tile, network, schedule)) {
+        stream.length_rules.push_back(rule);
+      }
+    };
     const auto emit_moves = [&](isa::Opcode opcode) {
       for (Move move : moves) {
         if (move.opcode() != opcode) continue;
         move.transfer.memory.address +=
             move.cargo == Cargo::constants ? constants_addresses[tile.task] : arena_address;
+        limit(move);
         stream.instructions.push_back({.opcode = opcode, .operands = move.transfer});
       }
     };
     emit_moves(isa::Opcode::load);
-    stream.instructions.push_back(
-        {.opcode = task.opcode,
-         .operands = with_arithmetic(nest_of(tile, network, schedule), task, tile)});
+    const isa::Compute compute = with_arithmetic(nest_of(tile, network, schedule), task, tile);
+    limit(compute);
+    stream.instructions.push_back({.opcode = task.opcode, .operands = compute});
     emit_moves(isa::Opcode::store);
     stream.task_of_instruction.resize(stream.instructions.size(),
                                       static_cast<std::int32_t>(tile.task));

@@ -8,12 +8,14 @@
 #include "compiler/accel/network.h"
 #include "compiler/accel/schedule.h"
 #include "hw/isa/instruction.h"
+#include "runtime/lengths.h"
 
 namespace ferrule::accel {
 
 struct Stream {
   std::vector<isa::Instruction> instructions;
   std::vector<std::int32_t> task_of_instruction;
+  std::vector<LengthRule> length_rules;
 };
 
 /// Each tile's loads, compute and stores, in the schedule's order and without tokens. It makes no

@@ -110,7 +110,7 @@ class Accesses {
       result.reads.push_back(weight_tiles(compute, compute.weights, last.tile + 1));
     }
     if (compute.resume) result.reads.push_back(accumulators(compute));
-    if (reads_residual(opcode, compute)) result.reads.push_back(residual(compute));
+    if (compute.reads_residual(opcode)) result.reads.push_back(residual(compute));
     if (compute.applies_table() || compute.applies_curve()) {
       const std::int64_t vectors =
           (compute.use_curve ? isa::curve_bytes : isa::table_bytes) / hardware_.lanes;
@@ -222,10 +222,6 @@ std::array<Segment, 2> wrapped(Space space, Segment segment, const isa::Hardware
   return {{{begin, before_end}, {0, std::min(segment.size, size) - before_end}}};
 }
 
-bool reads_residual(isa::Opcode opcode, const isa::Compute& compute) {
-  return opcode == isa::Opcode::multiply || compute.adds_residual();
-}
-
 Footprint footprint(const isa::Instruction& instruction, const isa::Hardware& hardware) {
   return std::visit(
       [&](const auto& operands) { return Accesses(hardware).of(instruction.opcode, operands); },
@@ -244,7 +240,7 @@ bool races_with_itself(const isa::Instruction& instruction, const isa::Hardware&
   const bool in_place =
       compute->residual == compute->output && compute->wide_residual == compute->wide_output &&
       total_size(output) == outputs * isa::vectors_per_value(compute->wide_output);
-  return reads_residual(instruction.opcode, *compute) && !in_place &&
+  return compute->reads_residual(instruction.opcode) && !in_place &&
          overlap(accesses.residual(*compute), output);
 }
 

@@ -27,8 +27,6 @@ struct Footprint {
 /// The places of `segment` up to its buffer's end, and those, often none, that wrap to its start.
 std::array<Segment, 2> wrapped(Space space, Segment segment, const isa::Hardware& hardware);
 
-bool reads_residual(isa::Opcode opcode, const isa::Compute& compute);
-
 Footprint footprint(const isa::Instruction& instruction, const isa::Hardware& hardware);
 
 /// Whether an instruction reads what it writes in a way that the ISA forbids.

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "compiler/ir/analysis.h"
+#include "compiler/ops/integer_rows.h"
 
 namespace ferrule::accel {
 namespace {
@@ -86,12 +87,15 @@ std::optional<Fusion> movement(ir::Value value, bool is_read) {
 Layout choose_layout(const Fusion& fusion, const LayoutOf& layout_of) {
   const ir::Value main = fusion.main;
   if (is_any<ir::Conv, ir::ConvTranspose, ir::Pool, ir::Resample>(main)) return Layout::image;
-  const bool multiplies = is<ir::MatMul>(main);
-  if (multiplies && !is<ir::Constant>(main.input(1))) return Layout::matrices;
+  if (is_composite(main, ops::integer_attention_kind)) return Layout::matrices;
+  if (is_composite(main, ops::integer_norm_kind) && ops::row_norm_of(main).axis != main.rank() - 1)
+    return Layout::image;
+  if (is<ir::MatMul>(main) && !is<ir::Constant>(main.input(1))) return Layout::matrices;
+  const bool works_on_last_axis = is<ir::MatMul>(main) || fusion.is_row();
   const auto suits = [&](Layout layout) {
     const ir::Type& result = fusion.result.type();
     if (!fits(result, layout)) return false;
-    if (multiplies) return layout == Layout::matrices || layout == Layout::vectors;
+    if (works_on_last_axis) return layout == Layout::matrices || layout == Layout::vectors;
     return !result.scaled_axis() ||
            role_of(*result.scaled_axis(), result, layout) == Role::channels;
   };
@@ -101,7 +105,8 @@ Layout choose_layout(const Fusion& fusion, const LayoutOf& layout_of) {
   }
   if (suits(Layout::image)) return Layout::image;
   // A static batch of vectors is better taken as one matrix, so that its weights load once.
-  return main.rank() == 2 && !main.dim(0).is_static() ? Layout::vectors : Layout::matrices;
+  return main.rank() == 2 && (!main.dim(0).is_static() || main.dim(0) == 1) ? Layout::vectors
+                                                                            : Layout::matrices;
 }
 
 std::string describe(const std::vector<ir::Window>& windows) {
@@ -119,6 +124,10 @@ std::string describe(const std::vector<ir::Window>& windows) {
 }
 
 std::string describe_main(ir::Value main) {
+  if (is_composite(main, ops::integer_norm_kind))
+    return ops::row_norm_of(main).is_centred ? "layer norm" : "RMS norm";
+  if (is_composite(main, ops::integer_softmax_kind)) return "softmax";
+  if (is_composite(main, ops::integer_attention_kind)) return "attention";
   if (const auto conv = match<ir::Conv>(main)) {
     const std::int64_t groups = conv->op.groups;
     const char* kind = groups == 1 ? "" : main.dim(1) == groups ? "depthwise " : "grouped ";
@@ -137,13 +146,17 @@ std::string describe_main(ir::Value main) {
 }  // namespace
 
 Operand::Operand(ir::Value read, Layout chosen) : value(read), read_as(read), layout(chosen) {
-  if (is<ir::Bitcast>(read) && read.input(0).dtype() == read.dtype() &&
-      read.input(0).type().quantization) {
-    value = read.input(0);
+  while (is<ir::Bitcast>(value) && value.input(0).dtype() == read.dtype() &&
+         value.input(0).type().quantization) {
+    value = value.input(0);
   }
 }
 
-bool Fusion::moves_data() const { return !is_sum(main) && !requantize && !table && !curve; }
+bool Fusion::is_row() const { return ops::is_integer_row(main); }
+
+bool Fusion::moves_data() const {
+  return !is_sum(main) && !is_row() && !requantize && !table && !curve;
+}
 
 bool Fusion::is_alias() const { return !regrouping && is_any<ir::Reshape, ir::Transpose>(main); }
 
@@ -157,6 +170,9 @@ std::vector<Fusion> find_fusions(const ir::Graph& graph) {
     std::optional<Fusion> fusion;
     if (is_sum(value) || is_any<ir::Requantize, ir::Table, ir::Curve>(value)) {
       if (!links.joins_user(value)) fusion = chain(value, links);
+    } else if (ops::is_integer_row(value)) {
+      fusion = Fusion{.main = value, .result = Operand(value)};
+      for (const ir::Value input : value.inputs()) fusion->operands.emplace_back(input);
     } else if (ir::is_activation_width(value.dtype())) {
       fusion = movement(value, is_read[value.id()]);
     }
@@ -184,6 +200,7 @@ std::optional<Fusion> with_layouts(Fusion fusion, const LayoutOf& layout_of) {
   if (is<ir::MatMul>(fusion.main) && !is<ir::Constant>(fusion.main.input(1))) {
     fusion.operands[1].layout = Layout::columns;
   }
+  if (fusion.is_row() && fusion.operands.size() == 4) fusion.operands[3].layout = Layout::image;
   return fusion;
 }
 

@@ -27,7 +27,8 @@ struct Operand {
   Key key() const { return {value.id(), layout}; }
 };
 
-/// Either a movement of data, or a chain in which each node alone reads the one before:
+/// A norm, softmax or attention in integers; or a movement of data; or a chain in which each node
+/// alone reads the one before:
 ///
 ///     sum ─ requantize ─ table        or        sum ─ curve
 ///
@@ -43,6 +44,11 @@ struct Fusion {
   std::vector<Operand> operands;
   Operand result;
 
+  /// For attention whose keys and values follow those in a cache: how many that holds. The operands
+  /// are then the new ones alone.
+  std::optional<ir::Dim> cached;
+
+  bool is_row() const;
   bool moves_data() const;
   bool is_alias() const;
   bool has_weights() const;

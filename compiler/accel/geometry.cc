@@ -49,11 +49,30 @@ class Moves {
   void load_weights() {
     const Segment blocks = tile_.patch.blocks;
     const std::int64_t first = scheduled_.weights.first_weight_tile(blocks.begin, part_);
-    const std::int64_t count = blocks.size * part_.weight_tiles.size;
-    load_constants(isa::Buffer::weights,
-                   {first * hardware_.tile_bytes(), count * hardware_.tile_bytes()},
-                   tile_.weights.at * hardware_.lanes);
-    if (!task_.computed_weights || part_.correction) return;
+    const std::int64_t each = part_.weight_tiles.size, tile_bytes = hardware_.tile_bytes();
+    const bool is_computed = task_.computed_weights && !part_.correction;
+
+    // Computed weights replace all but the channel tile of a block that has every output channel.
+    std::int64_t replaced = 0;
+    if (is_computed && hardware_.isa >= 2) {
+      replaced = std::clamp<std::int64_t>(
+          task_.computed_weights->cols.count / hardware_.lanes - blocks.begin, 0, blocks.size);
+    }
+    if (replaced > 0) {
+      load_constants(isa::Buffer::weights, {first * tile_bytes, tile_bytes},
+                     tile_.weights.at * hardware_.lanes);
+      isa::Transfer& load = moves_.back().transfer;
+      load.rows = replaced;
+      load.memory.row_step = each * tile_bytes;
+      load.chip.row_step = each * hardware_.lanes;
+    }
+    if (replaced < blocks.size) {
+      load_constants(
+          isa::Buffer::weights,
+          {(first + replaced * each) * tile_bytes, (blocks.size - replaced) * each * tile_bytes},
+          (tile_.weights.at + replaced * each) % hardware_.weight_tiles * hardware_.lanes);
+    }
+    if (!is_computed) return;
     for (std::int64_t block = 0; block < blocks.size; ++block) load_computed_weights(block);
   }
 
@@ -68,6 +87,7 @@ class Moves {
                               {{}, {col, std::min(lanes, view.cols.count - col)}, part_.depth}, {});
     load.buffer = isa::Buffer::weights;
     load.chip = {first % hardware_.weight_tiles * lanes, 0, 1, lanes};
+    moves_.back().block = block;
   }
 
   void store_sums() {
@@ -147,31 +167,41 @@ isa::Compute nest_of(const Tile& tile, const Network& network, const Schedule& s
   const isa::Walk& input = tile.input.at;
   const std::int64_t first_block = (task.mixes_channels() ? part.depth : tile.patch.blocks).begin -
                                    tile.input_patch.blocks.begin;
+  const auto uses = [&](ResidualUse use) { return tile.residual && task.residual_use == use; };
   const bool looks_up = tile.output && tile.table;
-  return {.blocks = tile.patch.blocks.size,
-          .depth = part.depth.size,
-          .rows = encodable(rows),
-          .cols = encodable(cols),
-          .input = wrapped({input.at(first_block, -rows.padding, -cols.padding),
-                            task.mixes_channels() ? 0 : input.block_step,
-                            input.row_step * rows.stride, input.col_step * cols.stride}),
-          .tap_row_step = wrap(input.row_step * rows.dilation),
-          .tap_col_step = wrap(input.col_step * cols.dilation),
-          .weights = task.has_weights() ? weight_tiles_from(tile.weights.at + 1) : isa::TileWalk{},
-          .channels = weight_tiles_from(tile.weights.at),
-          .resume = tile.part > 0,
-          .finish = tile.output.has_value(),
-          .accumulator_address = tile.sums ? tile.sums->at : 0,
-          .add_residual = tile.residual && task.opcode != isa::Opcode::multiply,
-          .residual = tile.residual ? wrapped(tile.residual->at) : isa::Walk{},
-          .output = tile.output ? wrapped(tile.output->at) : isa::Walk{},
-          .use_table = looks_up && task.table,
-          .table_index = looks_up ? tile.table->at : 0,
-          .wide_input = task.input.is_wide,
-          .wide_residual = tile.residual && task.residual->is_wide,
-          .wide_output = tile.output && task.output.is_wide,
-          .use_curve = looks_up && task.curve,
-          .curve_rises = looks_up && task.curve_rises};
+  isa::Compute compute{
+      .blocks = tile.patch.blocks.size,
+      .depth = part.depth.size,
+      .rows = encodable(rows),
+      .cols = encodable(cols),
+      .input = wrapped({input.at(first_block, -rows.padding, -cols.padding),
+                        task.mixes_channels() ? 0 : input.block_step, input.row_step * rows.stride,
+                        input.col_step * cols.stride}),
+      .tap_row_step = wrap(input.row_step * rows.dilation),
+      .tap_col_step = wrap(input.col_step * cols.dilation),
+      .weights = task.has_weights() ? weight_tiles_from(tile.weights.at + 1) : isa::TileWalk{},
+      .channels = weight_tiles_from(tile.weights.at),
+      .resume = tile.part > 0,
+      .finish = tile.output.has_value(),
+      .accumulator_address = tile.sums ? tile.sums->at : 0,
+      .add_residual = uses(ResidualUse::elementwise) && task.opcode != isa::Opcode::multiply,
+      .residual = tile.residual ? wrapped(tile.residual->at) : isa::Walk{},
+      .output = tile.output ? wrapped(tile.output->at) : isa::Walk{},
+      .use_table = looks_up && task.table,
+      .table_index = looks_up ? tile.table->at : 0,
+      .wide_input = task.input.is_wide,
+      .wide_residual = tile.residual && task.residual->is_wide,
+      .wide_output = tile.output && task.output.is_wide,
+      .use_curve = looks_up && task.curve,
+      .curve_rises = looks_up && task.curve_rises,
+      .start_from_residual = uses(ResidualUse::start),
+      .scale_by_residual = uses(ResidualUse::scale)};
+  if (sums_row_by_taps(task, hardware)) {
+    compute.cols.taps = std::exchange(compute.depth, 1);
+    compute.cols.extent += compute.cols.taps - 1;
+    compute.tap_col_step = task.input.vectors_per_block();
+  }
+  return compute;
 }
 
 }  // namespace ferrule::accel

@@ -18,6 +18,7 @@ enum class Cargo { constants, computed_weights, input, residual, output };
 struct Move {
   Cargo cargo = Cargo::constants;
   isa::Transfer transfer;  ///< Its memory address counts from those constants, or the arena.
+  std::int64_t block = 0;  ///< Of computed weights: which of the tile's blocks they are for.
 
   isa::Opcode opcode() const {
     return cargo == Cargo::output ? isa::Opcode::store : isa::Opcode::load;

@@ -1,12 +1,17 @@
 #include "compiler/accel/job.h"
 
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <unordered_set>
 #include <utility>
 
+#include "compiler/accel/attention.h"
+#include "compiler/accel/constant_operands.h"
 #include "compiler/accel/lower.h"
 #include "compiler/accel/output_stage.h"
+#include "compiler/accel/rows.h"
+#include "compiler/ir/analysis.h"
 
 namespace ferrule::accel {
 namespace {
@@ -36,10 +41,60 @@ std::optional<std::pair<Operand, View>> rejoin(const Fusion& concat, std::size_t
   return std::nullopt;
 }
 
+/// Nothing for a static length.
+std::optional<Limit> limit_of(LoweredJob& job, const std::optional<ir::Dim>& length) {
+  if (!length || length->is_static()) return std::nullopt;
+  const auto index =
+      static_cast<std::size_t>(std::ranges::find(job.lengths, *length) - job.lengths.begin());
+  if (index == job.lengths.size()) {
+    job.lengths.push_back(*length);
+    job.network.longest_lengths.push_back(length->range().max);
+  }
+  return Limit{index};
+}
+
+void add_tasks(LoweredJob& job, const Fusion& fusion, std::span<const View> operands,
+               const View& result, const isa::Hardware& hardware) {
+  const auto limit = [&](const Operand& operand) {
+    return limit_of(job, length_of(operand.value.type(), operand.layout));
+  };
+  const std::optional<Limit> cols = limit(fusion.result);
+  if (is_composite(fusion.main, ops::integer_attention_kind)) {
+    const AttentionLengths lengths{cols, limit(fusion.operands[1]),
+                                   limit_of(job, fusion.main.input(1).dim(1)),
+                                   limit_of(job, fusion.cached)};
+    lower_attention(fusion, operands, result, lengths, job.network, hardware);
+  } else if (fusion.is_row()) {
+    (is_composite(fusion.main, ops::integer_norm_kind) ? lower_norm : lower_softmax)(
+        fusion, operands.front(), result, cols, job.network, hardware);
+  } else {
+    for (Task& task : lower(fusion, operands, result, hardware.lanes)) {
+      task.limits.cols = cols;
+      const bool slides = task.cols.taps > 1 || task.cols.stride > 1 || task.cols.padding != 0;
+      if (slides) task.limits.input_cols = limit(fusion.operands.front());
+      job.network.tasks.push_back(std::move(task));
+    }
+  }
+  job.result_of_task.resize(job.network.tasks.size(), fusion.result.value);
+}
+
+/// Inputs that never change move among the job's constants. One stays, since the runtime counts a
+/// batch by the inputs.
+void take_constants(LoweredJob& job) {
+  for (std::size_t i = job.inputs.size(); i-- > 0 && job.inputs.size() > 1;) {
+    std::optional<Tensor> sample = constant_sample(job.inputs[i]);
+    if (!sample) continue;
+    job.network.constants.emplace_back(job.network.inputs[i], *std::move(sample));
+    job.inputs.erase(job.inputs.begin() + static_cast<std::ptrdiff_t>(i));
+    job.network.inputs.erase(job.network.inputs.begin() + static_cast<std::ptrdiff_t>(i));
+  }
+}
+
 }  // namespace
 
 LoweredJob lower_job(std::span<const Fusion> fusions,
-                     const std::function<bool(ir::Value)>& is_output, std::int64_t lanes) {
+                     const std::function<bool(ir::Value)>& is_output,
+                     const isa::Hardware& hardware) {
   LoweredJob job;
   Network& network = job.network;
   std::map<Operand::Key, View> views;
@@ -89,16 +144,16 @@ LoweredJob lower_job(std::span<const Fusion> fusions,
     if (is_output(result)) {
       job.outputs.push_back(fusion.result);
       network.outputs.push_back(view_of(fusion.result).image);
-    } else if (is<ir::Slice>(result) || fusion.is_alias()) {
+    } else if (is<ir::Slice>(result) ||
+               (fusion.is_alias() && operands.front().cols.count ==
+                                         image_of(result.type(), fusion.result.layout)->cols)) {
       views.emplace(fusion.result.key(),
                     fusion.is_alias() ? operands.front() : sliced(fusion, operands.front()));
       continue;
     }
-    for (Task& task : lower(fusion, operands, view_of(fusion.result), lanes)) {
-      network.tasks.push_back(std::move(task));
-      job.result_of_task.push_back(result);
-    }
+    add_tasks(job, fusion, operands, view_of(fusion.result), hardware);
   }
+  if (hardware.isa >= 2) take_constants(job);
   return job;
 }
 

@@ -5,6 +5,25 @@
 namespace ferrule::accel {
 namespace {
 
+/// Giving pixels another number of rows takes a task for each row.
+constexpr std::int64_t most_refolded_rows = 1024;
+
+std::optional<std::int64_t> open_cols(const ir::Type& type, Layout layout) {
+  for (std::int64_t axis = 0; axis < type.rank(); ++axis) {
+    if (role_of(axis, type, layout) == Role::cols && !type.dim(axis).is_static()) return axis;
+  }
+  return std::nullopt;
+}
+
+bool holds_same_pixels(const ir::Type& from, Layout given, const ir::Type& to, Layout layout) {
+  const std::optional<Image> before = image_of(from, given), after = image_of(to, layout);
+  if (!before || !after || length_of(from, given) != length_of(to, layout)) return false;
+  return before == after ||
+         (!length_of(from, given) && before->channels == after->channels && before->channels > 1 &&
+          before->rows * before->cols == after->rows * after->cols &&
+          before->rows + after->rows <= most_refolded_rows);
+}
+
 ir::Value fold_cells(ir::Builder& b, ir::Value value, Cell cell) {
   const Image image = *image_of(value.type(), Layout::image);
   const ir::Dim batch = value.dim(0);
@@ -89,12 +108,16 @@ std::optional<Image> image_of(const ir::Type& type, Layout layout) {
   for (std::int64_t axis = 0; axis < type.rank(); ++axis) {
     const Role role = role_of(axis, type, layout);
     if (role == Role::batch) continue;
-    if (!type.dim(axis).is_static()) return std::nullopt;
-    (role == Role::rows   ? image.rows
-     : role == Role::cols ? image.cols
-                          : image.channels) = type.dim(axis).value();
+    const std::int64_t most = type.dim(axis).range().max;
+    if (most == ir::Range::unbounded) return std::nullopt;
+    (role == Role::rows ? image.rows : role == Role::cols ? image.cols : image.channels) = most;
   }
   return image;
+}
+
+std::optional<ir::Dim> length_of(const ir::Type& type, Layout layout) {
+  const std::optional<std::int64_t> axis = open_cols(type, layout);
+  return axis ? std::optional(type.dim(*axis)) : std::nullopt;
 }
 
 std::optional<Layout> alias_layout(ir::Value movement, Layout given) {
@@ -111,7 +134,7 @@ std::optional<Layout> alias_layout(ir::Value movement, Layout given) {
   const bool ends_in_channels = (given == Layout::matrices) != transpose.has_value();
   const bool is_one_pixel = image->rows * image->cols == 1;
   for (const Layout layout : {Layout::image, Layout::vectors, Layout::matrices, Layout::columns}) {
-    if (fits(to, layout) && image_of(to, layout) == image &&
+    if (fits(to, layout) && holds_same_pixels(from, given, to, layout) &&
         batch_of(to, layout) == batch_of(from, given) &&
         ((is_one_pixel && !transpose) || (layout == Layout::matrices) == ends_in_channels) &&
         (!transpose || (given != Layout::image && given != Layout::vectors &&
@@ -132,11 +155,23 @@ Extents sample_shape(const Image& image, Layout layout) {
 }
 
 ir::Value to_job(ir::Builder& b, ir::Value value, Layout layout, Cell cell) {
-  value = channels_last(b, without_channel_formats(b, value), layout, cell);
+  value = without_channel_formats(b, value);
+  if (const std::optional<std::int64_t> axis = open_cols(value.type(), layout)) {
+    ir::Pad pad{ir::Shape(value.rank()), ir::Shape(value.rank())};
+    pad.after[*axis] = value.dim(*axis).range().max - value.dim(*axis);
+    value = b.add(std::move(pad), value);
+  }
+  value = channels_last(b, value, layout, cell);
   return value.dtype() == DType::int16 ? to_planes(b, value) : value;
 }
 
 ir::Value from_job(ir::Builder& b, std::string label, const ir::Type& type, Layout layout) {
+  if (const std::optional<std::int64_t> axis = open_cols(type, layout)) {
+    ir::Type padded = type;
+    padded.shape[*axis] = type.dim(*axis).range().max;
+    return b.add(ir::Slice{*axis, 0, type.dim(*axis)},
+                 from_job(b, std::move(label), padded, layout));
+  }
   ir::Builder scratch;
   const ir::Value sample = scratch.input("", type);
   ir::Value value = b.input(std::move(label), to_job(scratch, sample, layout, {}).type());

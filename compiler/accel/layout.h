@@ -31,11 +31,14 @@ bool fits(const ir::Type& type, Layout layout);
 Role role_of(std::int64_t axis, const ir::Type& type, Layout layout);
 ir::Dim batch_of(const ir::Type& type, Layout layout);
 
-/// One sample; nothing if its size is dynamic.
+/// One sample, with each open dimension at its largest; nothing if one has no bound.
 std::optional<Image> image_of(const ir::Type& type, Layout layout);
 
+/// A sample's columns, if their number is open. Jobs take and give them padded to their largest.
+std::optional<ir::Dim> length_of(const ir::Type& type, Layout layout);
+
 /// The layout in which a reshape's or transpose's result is the very bytes that its operand is in
-/// `given`, if there is one.
+/// `given`, if there is one. Its pixels may be in rows of another length.
 std::optional<Layout> alias_layout(ir::Value movement, Layout given);
 
 /// The shape of one sample as a job takes or gives it. An int16 one is int8, with an axis for its

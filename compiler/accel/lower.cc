@@ -16,11 +16,27 @@ View along(const Fusion& fusion, std::int64_t axis, const View& view, const Posi
                           role == Role::cols ? some : Positions{0, view.cols.count});
 }
 
+/// In their order, though the two views' rows may differ in length.
+std::vector<Task> copy_pixels(const View& from, const View& to) {
+  if (from.cols.count == to.cols.count) return {copy(from, to)};
+  std::vector<Task> tasks;
+  for (std::int64_t pixel = 0; pixel < to.rows.count * to.cols.count;) {
+    const std::int64_t count =
+        std::min(from.cols.count - pixel % from.cols.count, to.cols.count - pixel % to.cols.count);
+    const auto run = [&](const View& view) {
+      return view.with_pixels({pixel / view.cols.count}, {pixel % view.cols.count, count});
+    };
+    tasks.push_back(copy(run(from), run(to)));
+    pixel += count;
+  }
+  return tasks;
+}
+
 std::vector<Task> lower_movement(const Fusion& fusion, std::span<const View> operands,
                                  const View& result, std::int64_t lanes) {
   const View& input = operands.front();
   if (fusion.regrouping) return lower_regrouping(*fusion.regrouping, copy(input, result), lanes);
-  if (fusion.is_alias()) return {copy(input, result)};
+  if (fusion.is_alias()) return copy_pixels(input, result);
   if (is<ir::Slice>(fusion.main)) return {copy(sliced(fusion, input), result)};
   if (const auto pad = match<ir::Pad>(fusion.main)) {
     Task task = with_output_stage(fusion, operands, result);

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "base/arithmetic.h"
@@ -19,6 +20,14 @@ namespace ferrule::accel {
 struct Image {
   std::int64_t rows = 1, cols = 1, channels = 1;
   DType dtype = DType::int8;  ///< int32 for accumulators that leave the job unrounded.
+
+  /// Set for a *scratch* image, such as attention's scores, which never goes to memory: its first
+  /// vector in the activation buffer. It may take `scratch_pitch` vectors for each pixel.
+  std::optional<std::int64_t> chip_address;
+
+  std::int64_t scratch_pitch(std::int64_t lanes) const {
+    return ceil_divide(channels, lanes) * isa::vectors_per_value(is_wide()) + 1;
+  }
 
   bool is_wide() const { return dtype == DType::int16; }
   /// In one plane.
@@ -91,6 +100,32 @@ struct Window {
   }
 };
 
+/// A task's residual is a term, or for `multiply` a multiplicand; or it has one block for each
+/// pixel, which the sums of all blocks start from or are scaled by.
+enum class ResidualUse { elementwise, start, scale };
+
+/// Says that an axis ends where one of the job's run-time lengths does.
+struct Limit {
+  std::size_t length = 0;  ///< An index into the job's lengths.
+  std::int64_t first = 0;  ///< The place within that length at which the axis starts.
+};
+
+/// Views have their largest sizes, and whatever lies past a limit may be skipped, or hold anything.
+struct Limits {
+  std::optional<Limit> cols, channels;  ///< Of the output.
+  std::optional<Limit> input_cols;      ///< Positions past it are padding.
+  std::optional<Limit> depth;           ///< The input's blocks past it aren't read.
+
+  /// The output goes this many steps further into a cache.
+  struct Offset {
+    std::size_t length = 0;
+    std::int64_t step_bytes = 0, most_steps = 0;
+  };
+  std::optional<Offset> offset;
+
+  bool any() const { return cols || channels || input_cols || depth || offset; }
+};
+
 /// One opcode, with the output stage, over all of a view. A layer of the model is one task or
 /// several: a transposed conv has one for each phase of its strides.
 struct Task {
@@ -107,7 +142,8 @@ struct Task {
 
   std::vector<isa::Channel> channels;
   std::optional<View> residual;  ///< A factor for `multiply`, and otherwise a term.
-  isa::Rescale second_rescale;   ///< Of that term, or of the curve's result.
+  ResidualUse residual_use = ResidualUse::elementwise;
+  isa::Rescale second_rescale;  ///< Of that term, or of the curve's result.
   /// Of the requantized result, or of its high byte.
   std::int64_t zero_point = 0, min = -128, max = 127;
   /// Whether `channels` have the zero points and the second rescale instead.
@@ -115,10 +151,13 @@ struct Task {
   std::optional<Tensor> table;  ///< int8[256], applied to that result.
   std::optional<Tensor> curve;  ///< int16[257], applied to the sum.
   bool curve_rises = false;
+  Limits limits;
 
   /// Whether each output channel reads every input channel, rather than its own alone.
-  bool mixes_channels() const { return opcode == isa::Opcode::gemm; }
-  bool has_weights() const { return mixes_channels() || opcode == isa::Opcode::depthwise; }
+  bool mixes_channels() const { return opcode == isa::Opcode::gemm || is_row(opcode); }
+  bool has_weights() const {
+    return opcode == isa::Opcode::gemm || opcode == isa::Opcode::depthwise;
+  }
   std::int64_t taps() const { return rows.taps * cols.taps; }
 
   /// The bytes of its table or curve in the table buffer.
@@ -127,7 +166,10 @@ struct Task {
   }
 
   /// Whether an output may be written over its residual.
-  bool can_replace_residual() const { return residual && residual->is_wide == output.is_wide; }
+  bool can_replace_residual() const {
+    return residual && residual_use == ResidualUse::elementwise &&
+           residual->is_wide == output.is_wide;
+  }
   /// What one block of one output pixel takes on chip, with a residual that it can't replace.
   std::int64_t staged_vectors() const {
     return output.vectors_per_block() +
@@ -139,12 +181,25 @@ struct Task {
   Tensor blank_weights(Extents shape) const;
 };
 
-/// Tasks are in an order of execution. Each element of an image that isn't an input is written
-/// once, before it is read.
+/// Tasks are in an order of execution. Each element of an image that isn't an input, a constant or
+/// a cache is written once, before it is read.
 struct Network {
   std::vector<Image> images;
   std::vector<Task> tasks;
   std::vector<ImageId> inputs, outputs;
+
+  /// Images that lie among the job's constants, with their bytes.
+  std::vector<std::pair<ImageId, Tensor>> constants;
+  /// Images that stay in memory from one run to the next, and to which tasks append.
+  std::vector<ImageId> caches;
+
+  /// Of each of the job's run-time lengths. Its costs are given at these.
+  std::vector<std::int64_t> longest_lengths;
+
+  ImageId add(const Image& image) {
+    images.push_back(image);
+    return images.size() - 1;
+  }
 
   /// Whether the task's sums leave as they are, from the accumulators.
   bool is_unrounded(const Task& task) const {

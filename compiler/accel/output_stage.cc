@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "compiler/ops/integer_rows.h"
+
 namespace ferrule::accel {
 namespace {
 
@@ -32,8 +34,7 @@ std::vector<isa::Rescale> first_rescales(const Fusion& fusion) {
   return curve->op.before().rescales(*curve->input(0).type().quantization);
 }
 
-/// Likewise of the residual or the curve's result. The hardware shifts a wide operand by its low
-/// bits unasked, so a shift here may be negative, which it can't do.
+/// Likewise of the residual or the curve's result.
 std::vector<isa::Rescale> second_rescales(const Fusion& fusion) {
   if (!fusion.curve && !fusion.has_residual()) return {{}};
   std::vector<isa::Rescale> rescales =
@@ -41,7 +42,7 @@ std::vector<isa::Rescale> second_rescales(const Fusion& fusion) {
           ? last_rounding(fusion)->rescales(match<ir::Curve>(*fusion.curve)->op.knot_format)
           : rescales_of(*fusion.requantize, 1);
   if (!fusion.curve && !is_wide(fusion.requantize->input(1).type())) return rescales;
-  for (isa::Rescale& rescale : rescales) rescale.shift -= rescale.multiplier == 0 ? 0 : low_bits;
+  for (isa::Rescale& rescale : rescales) rescale = of_wide_operand(rescale);
   return rescales;
 }
 
@@ -74,6 +75,7 @@ void set_channel_formats(Task& task, const Fusion& fusion, const ir::Type& round
 std::optional<ir::Requantize> last_rounding(const Fusion& fusion) {
   if (fusion.curve) return match<ir::Curve>(*fusion.curve)->op.after();
   if (fusion.requantize) return match<ir::Requantize>(*fusion.requantize)->op;
+  if (fusion.is_row()) return ops::rounding_of(fusion.main);
   return std::nullopt;
 }
 
@@ -121,6 +123,26 @@ Task with_output_stage(const Fusion& fusion, std::span<const View> operands, con
   }
   set_channel_formats(task, fusion, rounded.type());
   return task;
+}
+
+void set_rounding(Task& task, const ir::Requantize& rounding,
+                  std::span<const isa::Rescale> rescales, std::int64_t first_channel) {
+  const ir::Type type{.dtype = rounding.dtype.value_or(DType::int8),
+                      .quantization = rounding.quantization};
+  task.zero_point = shared_zero_point(type);
+  task.min = rounding.bounds().min >> (is_wide(type) ? low_bits : 0);
+  task.max = rounding.bounds().max >> (is_wide(type) ? low_bits : 0);
+  task.per_channel = !rounding.quantization.zero_points.is_shared();
+  for (std::int64_t c = first_channel; isa::Channel & channel : task.channels) {
+    channel.rescale = rescales[rescales.size() == 1 ? 0 : c];
+    if (task.per_channel) channel.output_zero_point = zero_point_of(type, c);
+    ++c;
+  }
+}
+
+isa::Rescale of_wide_operand(isa::Rescale rescale) {
+  if (rescale.multiplier != 0) rescale.shift -= low_bits;
+  return rescale;
 }
 
 bool has_small_second_factor(const Fusion& fusion) {

@@ -27,6 +27,7 @@ std::int64_t even_size(std::int64_t total, std::int64_t limit) {
 }
 
 PartSize part_size(const Task& task, const isa::Hardware& hardware) {
+  if (is_row(task.opcode)) return {.depth = full_depth(task, hardware)};
   const std::int64_t weight_room = hardware.weight_tiles / 2 - 1;
   PartSize size{task.rows.taps, task.cols.taps};
   std::int64_t deepest = largest(isa::compute_fields, "depth");
@@ -61,8 +62,8 @@ std::vector<Segment> useful_taps(const Window& window, std::int64_t size, const 
 }
 
 std::int64_t count_weight_tiles(const Task& task, const Part& part, std::int64_t lanes) {
-  if (task.mixes_channels()) return part.taps() * part.depth.size;
   if (!task.has_weights()) return 0;
+  if (task.mixes_channels()) return part.taps() * part.depth.size;
   const std::int64_t cols = part.col_taps.size;
   return isa::depthwise_place(part.row_taps.size - 1, cols - 1, cols, lanes).tile + 1;
 }

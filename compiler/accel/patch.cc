@@ -35,8 +35,16 @@ Positions widest_reach(const Window& window, std::int64_t outputs, std::int64_t 
   return {0, ceil_divide(std::min(window.span(outputs), input_extent), stride), stride};
 }
 
+bool sums_row_by_taps(const Task& task, const isa::Hardware& hardware) {
+  const std::int64_t blocks = ceil_divide(task.input.channels.size, hardware.lanes);
+  return task.opcode == isa::Opcode::row_sum && !task.limits.depth &&
+         blocks <= largest(isa::compute_fields, "cols.taps");
+}
+
 std::int64_t input_pitch(const Task& task, std::int64_t vectors, const isa::Hardware& hardware) {
-  const bool pairs = hardware.has_pairs() && task.opcode != isa::Opcode::multiply &&
+  // A group's taps are two vectors apart, so the other output of a pair takes the odd banks.
+  if (sums_row_by_taps(task, hardware)) return vectors | 1;
+  const bool pairs = hardware.has_pairs() && !multiplies_in_lanes(task.opcode) &&
                      task.output.rows.count * task.output.cols.count > 1;
   const bool groups = isa::groups_taps(task.opcode, hardware);
   // A slot reads pixels that are up to this many apart.

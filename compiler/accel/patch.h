@@ -31,6 +31,9 @@ Reach reach(const Window& window, const Positions& outputs, std::int64_t input_e
 /// The most positions that any `outputs` consecutive outputs read.
 Positions widest_reach(const Window& window, std::int64_t outputs, std::int64_t input_extent);
 
+/// Whether a row's blocks are taken as a window's taps, which the array adds three at a time.
+bool sums_row_by_taps(const Task& task, const isa::Hardware& hardware);
+
 /// The vectors from one pixel to the next, on chip, that suit a task whose input pixels have
 /// `vectors`. One spare vector spreads neighbouring pixels over the buffer's banks. Without it,
 /// `depthwise` reads its taps one by one, the outputs of a pair take turns, and a pool keeps stores

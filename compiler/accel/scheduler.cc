@@ -129,6 +129,9 @@ class TaskScheduler {
     }
     if (streamed_.residual_vectors > 0) {
       tile.residual = staged(*task_.residual);
+    } else if (task_.residual_use != ResidualUse::elementwise) {
+      tile.residual = {resident(*task_.residual, {patch.rows, patch.cols, {0, 1}})};
+      tile.residual->at.block_step = 0;
     } else if (task_.residual) {
       tile.residual = {streamed_.residual ? tile.output->at : resident(*task_.residual, patch),
                        streamed_.residual};

@@ -36,8 +36,9 @@ Task* sole_conv(Network& network, ImageId input) {
   for (Task& task : network.tasks) {
     const auto uses = std::ranges::count(task.reads(), input, &View::image);
     if (uses == 0) continue;
-    if (reader != nullptr || uses > 1 || task.input.image != input || !task.mixes_channels() ||
-        task.computed_weights || !is_whole(task.input, network.images[input])) {
+    if (reader != nullptr || uses > 1 || task.input.image != input ||
+        task.opcode != isa::Opcode::gemm || task.limits.any() || task.computed_weights ||
+        !is_whole(task.input, network.images[input])) {
       return nullptr;
     }
     reader = &task;

@@ -11,9 +11,6 @@
 namespace ferrule::accel {
 namespace {
 
-/// Bursts then start aligned, and none is cut short at a 4 KiB boundary.
-constexpr std::int64_t image_alignment_bytes = 256;
-
 // The search for a place looks at each pair of residents in each task of the image's life, so
 // these keep it linear in a wide or deep network.
 constexpr std::size_t most_residents = 32;
@@ -34,6 +31,7 @@ class Residents {
   std::optional<Segment> find_place(std::int64_t size, Lifetime tasks) const {
     if (taken_[tasks.first].size() >= most_residents) return std::nullopt;
     std::vector<std::int64_t> addresses = {0};
+    if (scratch_end_ > 0) addresses.insert(addresses.end(), {scratch_end_, capacity_ - size});
     for (const Segment& neighbour : taken_[tasks.first]) {
       addresses.push_back(neighbour.end() % capacity_);
       addresses.push_back(floor_modulo(neighbour.begin - size, capacity_));
@@ -65,6 +63,11 @@ class Residents {
     for (std::size_t i = tasks.first; i <= tasks.last; ++i) taken_[i].push_back(place);
   }
 
+  void take_scratch(Segment place, Lifetime tasks) {
+    take(place, tasks);
+    scratch_end_ = std::max(scratch_end_, place.end());
+  }
+
   Segment staging(std::size_t task) const { return largest_gap(taken_[task]); }
 
  private:
@@ -83,6 +86,7 @@ class Residents {
   }
 
   std::int64_t capacity_;
+  std::int64_t scratch_end_ = 0;
   std::vector<std::vector<Segment>> taken_;
   std::vector<std::int64_t> reserved_;
 };
@@ -137,11 +141,21 @@ void place_on_chip(const Network& network, const isa::Hardware& hardware, std::i
                    Storage& storage) {
   const std::vector<std::int64_t> pitches = resident_pitches(network, hardware);
   Residents residents(network, hardware);
+  for (ImageId id = 0; id < network.images.size(); ++id) {
+    const Image& image = network.images[id];
+    if (!image.chip_address) continue;
+    invariant(pitches[id] > 0 && pitches[id] <= image.scratch_pitch(hardware.lanes),
+              "a scratch image fits its place");
+    residents.take_scratch({*image.chip_address, image.rows * image.cols * pitches[id]}, lives[id]);
+    storage.homes[id] = {true, *image.chip_address, pitches[id]};
+  }
   for (std::size_t i = 0; i < network.tasks.size(); ++i) {
     const Task& task = network.tasks[i];
     const ImageId id = task.output.image;
     const std::int64_t size = network.images[id].rows * network.images[id].cols * pitches[id];
-    if (lives[id].first != i || size == 0 || size > limit || meets_chain[id]) continue;
+    if (storage.homes[id].on_chip || lives[id].first != i || size == 0 || size > limit ||
+        meets_chain[id])
+      continue;
     if (lives[id].last - i > longest_stay_tasks) continue;
 
     const Home donor =
@@ -164,6 +178,11 @@ void place_in_memory(const Network& network, const std::vector<Lifetime>& lives,
   std::iota(in_order.begin(), in_order.end(), 0);
   std::ranges::sort(in_order, {}, [&](ImageId id) { return std::pair(lives[id].first, id); });
 
+  std::vector<ImageId> lasting = network.caches;
+  for (const auto& [id, bytes] : network.constants) lasting.push_back(id);
+  std::ranges::sort(lasting);
+  std::erase_if(in_order, [&](ImageId id) { return std::ranges::binary_search(lasting, id); });
+
   std::vector<std::pair<Segment, std::size_t>> live;  // By address, each with its last task.
   for (const ImageId id : in_order) {
     if (storage.homes[id].on_chip || storage.homes[id].in_bands) continue;
@@ -176,6 +195,13 @@ void place_in_memory(const Network& network, const std::vector<Lifetime>& lives,
     live.insert(next, {place, lives[id].last});
     storage.homes[id].address = place.begin;
     storage.arena_bytes = std::max(storage.arena_bytes, place.end());
+  }
+
+  // These addresses only keep them apart, until the job is assembled.
+  std::int64_t next = storage.arena_bytes;
+  for (const ImageId id : lasting) {
+    storage.homes[id].address = next;
+    next += round_up(network.images[id].size_bytes(), image_alignment_bytes);
   }
 }
 
@@ -206,6 +232,7 @@ Storage assign_storage(const Network& network, const isa::Hardware& hardware,
   for (const auto* ports : {&network.inputs, &network.outputs}) {
     for (const ImageId id : *ports) storage.homes[id].in_bands = false;
   }
+  for (const auto& [id, bytes] : network.constants) storage.homes[id].in_bands = false;
   place_on_chip(network, hardware, resident_limit, lives, meets_chain, storage);
   place_in_memory(network, lives, storage);
   return storage;

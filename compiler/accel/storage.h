@@ -11,6 +11,9 @@
 
 namespace ferrule::accel {
 
+/// Bursts then start aligned, and none is cut short at a 4 KiB boundary.
+inline constexpr std::int64_t image_alignment_bytes = 256;
+
 struct Home {
   bool on_chip = false;
   std::int64_t address = 0;  ///< A vector of the activation buffer, or a byte of the arena.

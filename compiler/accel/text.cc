@@ -44,13 +44,17 @@ std::string text_of(const Task& task, const Network& network) {
   if (task.computed_weights) text += ", weights " + text_of(*task.computed_weights, network);
   if (task.weight_zero_point != 0) text += fmt::format(", weight zero {}", task.weight_zero_point);
   if (task.residual) {
-    text += task.opcode == isa::Opcode::multiply ? ", times " : ", plus ";
+    text += task.residual_use == ResidualUse::start   ? ", starting from "
+            : task.residual_use == ResidualUse::scale ? ", scaled by "
+            : task.opcode == isa::Opcode::multiply    ? ", times "
+                                                      : ", plus ";
     text += text_of(*task.residual, network);
   }
   const Task plain;
   if (task.min != plain.min || task.max != plain.max) {
     text += fmt::format(", clamp {}..{}", task.min, task.max);
   }
+  if (task.limits.any()) text += task.limits.offset ? ", appended" : ", cut to length";
   if (task.per_channel) text += ", formats by channel";
   return text + (task.table ? ", table" : task.curve ? ", curve" : "");
 }
@@ -102,9 +106,12 @@ std::string print(const Network& network) {
   std::vector<std::string> roles(network.images.size());
   for (const ImageId id : network.inputs) roles[id] += ", input";
   for (const ImageId id : network.outputs) roles[id] += ", output";
+  for (const auto& [id, bytes] : network.constants) roles[id] += ", constant";
+  for (const ImageId id : network.caches) roles[id] += ", cache";
   std::string text;
   for (ImageId id = 0; id < network.images.size(); ++id) {
     const Image& image = network.images[id];
+    if (image.chip_address) roles[id] += ", scratch";
     text += fmt::format("image {}: {} {}x{}x{}{}\n", id, name_of(image.dtype), image.rows,
                         image.cols, image.channels, roles[id]);
   }

@@ -127,6 +127,11 @@ bool is(Value value, Function function) {
   return map && map->op.function == function;
 }
 
+bool is_composite(Value value, std::string_view kind) {
+  const auto composite = match<Composite>(value);
+  return composite && composite->op.kind == kind && composite->op.result == 0;
+}
+
 bool are_siblings(Value first, Value second) { return runs_body_of(first.node(), second.node()); }
 
 const Tensor* constant_of(Value value) {

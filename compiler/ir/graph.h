@@ -190,6 +190,20 @@ bool is(Value value) {
 /// Whether `value` is a `Map` of `function`.
 bool is(Value value, Function function);
 
+/// Whether `value` is the first result of a composite of that kind.
+bool is_composite(Value value, std::string_view kind);
+
+/// A composite's parameter, if it has one of that name and type.
+template <typename T>
+const T* parameter_of(Value value, std::string_view name) {
+  const auto composite = match<Composite>(value);
+  for (const Parameter& each :
+       composite ? std::span(composite->op.parameters) : std::span<const Parameter>()) {
+    if (each.name == name) return std::get_if<T>(&each.value);
+  }
+  return nullptr;
+}
+
 /// Whether two nodes are results of one run of a body; see nested.h.
 bool are_siblings(Value first, Value second);
 

@@ -11,16 +11,18 @@
 #include "compiler/ir/primitives/movement.h"
 #include "compiler/ir/primitives/reduction.h"
 #include "compiler/ir/primitives/resample.h"
+#include "compiler/ir/primitives/rows.h"
 #include "compiler/ir/primitives/sequential.h"
 #include "compiler/ir/primitives/source.h"
 
 namespace ferrule::ir {
 
 /// The only list. Each is a `Record` with a `name`, an `arity` and a `define`.
-using Op = std::variant<Input, Constant, Sizes, Map, Cast, Bitcast, Quantize, Dequantize,
-                        Requantize, Reshape, Transpose, Slice, Broadcast, Pad, Concat, Reduce,
-                        MatMul, Conv, Pool, ConvTranspose, Table, Curve, Multiply, Resample, Iota,
-                        Gather, Scatter, Truncate, Check, Scan, Sort, Suppress, Composite, Loop>;
+using Op =
+    std::variant<Input, Constant, Sizes, Map, Cast, Bitcast, Quantize, Dequantize, Requantize,
+                 Reshape, Transpose, Slice, Broadcast, Pad, Concat, Reduce, MatMul, Conv, Pool,
+                 ConvTranspose, Table, Curve, Multiply, Resample, Iota, Gather, Scatter, Truncate,
+                 Check, Scan, Sort, Suppress, Inverse, ScaleRows, Composite, Loop>;
 
 /// Its name; but for a `Map` its function's, and for a `Composite` its kind.
 std::string_view name_of(const Op& op);

@@ -30,6 +30,17 @@ bool is_pointwise(Value value) {
          });
 }
 
+Value copy_pointwise(Builder& b, Value value, std::vector<Value> inputs) {
+  const auto composite = match<Composite>(value);
+  if (!composite) return b.copy(value, std::move(inputs));
+  Builder body;
+  const Value result = copy_for_any_shape(body, value, {body.input("", inputs.front().type())});
+  b.set_location(value.location());
+  return b.add(
+      Composite{composite->op.kind, composite->op.parameters, Body(body.finish({{"", result}}))},
+      std::move(inputs));
+}
+
 std::vector<float> evaluate_at(Value result, Value argument, const std::vector<float>& points) {
   const Output wanted{"y", result};
   Builder b;

@@ -11,6 +11,9 @@ namespace ferrule::ir {
 /// that place is. That holds for a map, a cast, and a composite of those on one input and numbers.
 bool is_pointwise(Value value);
 
+/// A pointwise node, at its own location, on operands of another shape.
+Value copy_pointwise(Builder& b, Value value, std::vector<Value> inputs);
+
 /// The float32 `result` at each of `points`. It must follow from `argument` and numbers alone, by
 /// pointwise nodes.
 std::vector<float> evaluate_at(Value result, Value argument, const std::vector<float>& points);

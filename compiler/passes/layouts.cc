@@ -4,6 +4,7 @@
 
 #include "compiler/ir/pointwise.h"
 #include "compiler/ops/positions.h"
+#include "compiler/ops/rows.h"
 #include "compiler/passes/open.h"
 #include "compiler/passes/rules.h"
 
@@ -131,6 +132,12 @@ std::optional<Value> delay_layout_change(Rewriter& b, Value value) {
     const Value weights = folded(b, b.add(ir::Reshape{{matrix.dim(1), matrix.dim(0), 1, 1}},
                                           folded(b, b.add(ir::Transpose{{1, 0}}, matrix))));
     return from_image(b, b.add(ir::Conv{{{}, {}}}, first->image, weights, value.input(2)), order);
+  }
+  if (is_composite(value, ops::row_norm_kind) && order.size() == 4) {
+    ops::RowNorm norm = ops::row_norm_of(value);
+    norm.axis = order[norm.axis];
+    if (norm.axis != 1) return std::nullopt;
+    return from_image(b, ops::row_norm(b, first->image, value.input(1), norm), order);
   }
   if (is<ir::Composite>(value) && value.inputs().size() == 1 && is_pointwise(value)) {
     const Value result = open_onto(b, value, first->image);

@@ -127,11 +127,7 @@ bool varies_only_along(Value constant, const ops::Axes& axes, std::int64_t rank)
 /// The parameter called `name` of a composite of that kind, if it has the type `T`.
 template <typename T>
 const T* parameter_of(Value value, std::string_view kind, std::string_view name) {
-  const auto composite = ir::match<ir::Composite>(value);
-  if (!composite || composite->op.kind != kind || composite->op.result != 0) return nullptr;
-  const ir::Parameters& parameters = composite->op.parameters;
-  const auto found = std::ranges::find(parameters, name, &ir::Parameter::name);
-  return found == parameters.end() ? nullptr : std::get_if<T>(&found->value);
+  return is_composite(value, kind) ? ir::parameter_of<T>(value, name) : nullptr;
 }
 
 /// The axes of a softmax composite.

@@ -1,1 +1,1 @@
-ferrule_library(place SOURCES layers.cc partition.cc placement.cc PUBLIC ferrule_accel)
+ferrule_library(place SOURCES caches.cc layers.cc partition.cc placement.cc PUBLIC ferrule_accel PRIVATE ferrule_ops)

@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "base/arithmetic.h"
+#include "compiler/accel/constant_operands.h"
 #include "compiler/ir/analysis.h"
 #include "compiler/ir/pointwise.h"
 
@@ -23,6 +24,17 @@ std::vector<bool> find_inside_fusions(const std::vector<Site>& sites) {
     }
   }
   return is_inside;
+}
+
+/// A job's lengths count at their longest, as they do in its cycles.
+std::int64_t reported_macs(ir::Value main, const Site& site) {
+  const ir::Dim macs = count_macs(main);
+  if (!site.stage.is_job() || !site.fusion || macs.is_static()) return nominal(macs);
+  const accel::Operand& result = site.fusion->result;
+  const std::vector<ir::Symbol> batch = symbols_of(batch_of(result.value.type(), result.layout));
+  return evaluate(macs, [&](const ir::Symbol& symbol) {
+    return std::ranges::count(batch, symbol) > 0 ? nominal(ir::Dim(symbol)) : symbol.range.max;
+  });
 }
 
 class Lister {
@@ -51,7 +63,7 @@ class Lister {
     Layer& layer = list_.layers[index];
     layer.is_wide |= value.dtype() == DType::int16 && value.type().quantization &&
                      (site.fusion || ir::is<ir::Quantize>(value));
-    layer.macs = checked_add(layer.macs, nominal(count_macs(main)));
+    layer.macs = checked_add(layer.macs, reported_macs(main, site));
     // The conversions around a softmax are only there because of it.
     if (ir::is<ir::Composite>(main) && !is_pointwise(main)) layer.reason = site.reason;
     auto& [operations, composite] = words_[index];
@@ -109,8 +121,10 @@ LayerList list_layers(const ir::Graph& graph, const std::vector<Site>& sites) {
   for (const ir::Value value : graph.values()) {
     const Site& site = sites[value.id()];
     // A layer that reads integers in another format is given them by a bitcast, which does nothing.
-    const bool is_idle = ir::is<ir::Bitcast>(value) && value.type().quantization &&
-                         value.input(0).type().quantization;
+    const bool is_idle =
+        (ir::is<ir::Bitcast>(value) && value.type().quantization &&
+         value.input(0).type().quantization) ||
+        (!site.stage.is_job() && ir::is<ir::Quantize>(value) && accel::is_rounded_constant(value));
     if (site.needed && !value.inputs().empty() && !is_inside_fusion[value.id()] && !is_idle) {
       lister.add(value, site);
     }

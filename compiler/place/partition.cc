@@ -23,14 +23,20 @@ struct HostStage {
 class Partitioner {
  public:
   Partitioner(const ir::Graph& graph, const std::vector<Site>& sites,
-              const std::optional<isa::Hardware>& hardware)
-      : graph_(graph), sites_(sites), hardware_(hardware) {}
+              const std::optional<isa::Hardware>& hardware, std::span<const Cache> caches)
+      : graph_(graph), sites_(sites), hardware_(hardware), caches_(caches) {}
 
   Partition run() {
     Partition result;
     for (const ir::Value input : graph_.inputs()) {
-      result.inputs.push_back(hosts_[Stage{}].input_slots.emplace_back(next_slot_++));
-      hosts_[Stage{}].copies.emplace(input, hosts_[Stage{}].builder.copy(input, {}));
+      HostStage& first = hosts_[Stage{}];
+      const bool is_cache = find_by_input(caches_, result.inputs.size()) != nullptr;
+      result.inputs.push_back(first.input_slots.emplace_back(next_slot_++));
+      if (is_cache) {
+        first.builder.input(match<ir::Input>(input)->op.label, without_elements(input.type()));
+      } else {
+        first.copies.emplace(input, first.builder.copy(input, {}));
+      }
     }
 
     std::map<Stage, std::vector<ir::Value>> values_by_stage;
@@ -47,7 +53,8 @@ class Partitioner {
       }
     }
     for (const ir::Output& output : graph_.outputs()) {
-      result.outputs.push_back(plain_slot(output.value));
+      const bool is_cache = find_by_output(caches_, result.outputs.size()) != nullptr;
+      result.outputs.push_back(is_cache ? cache_slot(output.value) : plain_slot(output.value));
     }
 
     for (auto& [stage, host] : hosts_) {
@@ -103,6 +110,12 @@ class Partitioner {
     return plain_slots_[value] = output_of(stage, on_host(value, stage));
   }
 
+  Slot cache_slot(ir::Value cache) {
+    ir::Builder& b = hosts_[Stage{}].builder;
+    const ir::Type type = without_elements(cache.type());
+    return output_of(Stage{}, b.add(ir::Broadcast{type.shape}, b.constant(Tensor(type.dtype, {}))));
+  }
+
   /// The slot that holds a value as a job takes it.
   Slot job_slot(const accel::Operand& operand, accel::Cell cell) {
     const std::pair key(operand.key(), cell);
@@ -118,8 +131,8 @@ class Partitioner {
     std::vector<accel::Fusion> fusions;
     fusions.reserve(results.size());
     for (const ir::Value result : results) fusions.push_back(*site(result).fusion);
-    accel::LoweredJob lowered = lower_job(
-        fusions, [&](ir::Value value) { return site(value).leaves_stage; }, hardware_->lanes);
+    accel::LoweredJob lowered =
+        lower_job(fusions, [&](ir::Value value) { return site(value).leaves_stage; }, *hardware_);
 
     JobPart job{.runs = batch_of(results.front().type(), fusions.front().result.layout)};
     const auto port = [&](Slot slot, accel::ImageId id, accel::Layout layout) {
@@ -140,6 +153,10 @@ class Partitioner {
       const Slot slot = job_slots_[{output.key(), {}}] = next_slot_++;
       job.outputs.push_back(port(slot, lowered.network.outputs[i], output.layout));
     }
+    if (!lowered.lengths.empty()) {
+      const Stage before{site(results.front()).stage.round, Side::host};
+      job.lengths = output_of(before, hosts_[before].builder.add(ir::Sizes{lowered.lengths}));
+    }
     job.network = std::move(lowered.network);
     job.results = std::move(lowered.result_of_task);
     return job;
@@ -148,6 +165,7 @@ class Partitioner {
   const ir::Graph& graph_;
   const std::vector<Site>& sites_;
   const std::optional<isa::Hardware>& hardware_;
+  std::span<const Cache> caches_;
 
   std::map<Stage, HostStage> hosts_;
   std::unordered_map<ir::Value, Slot> plain_slots_;
@@ -158,8 +176,10 @@ class Partitioner {
 }  // namespace
 
 Partition partition(const ir::Graph& graph, const std::vector<Site>& sites,
-                    const std::optional<isa::Hardware>& hardware) {
-  return Partitioner(graph, sites, hardware).run();
+                    const std::optional<isa::Hardware>& hardware, std::span<const Cache> caches) {
+  return Partitioner(graph, sites, hardware, caches).run();
 }
+
+ir::Type without_elements(const ir::Type& cache) { return {DType::int8, {cache.dim(1), 0}}; }
 
 }  // namespace ferrule::place

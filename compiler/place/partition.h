@@ -21,6 +21,7 @@ struct JobPart {
   std::vector<JobPort> inputs, outputs;  ///< Their addresses are still to be found.
   std::vector<ir::Value> results;        ///< The value that each layer helps to compute.
   ir::Dim runs = 1;                      ///< Per inference.
+  std::optional<Slot> lengths;           ///< Those that the network's limits refer to.
 };
 
 struct Partition {
@@ -31,6 +32,10 @@ struct Partition {
 /// Layout changes around jobs become part of the host's graphs. The first of those takes all of the
 /// model's inputs, and so sees every symbol.
 Partition partition(const ir::Graph& graph, const std::vector<Site>& sites,
-                    const std::optional<isa::Hardware>& hardware);
+                    const std::optional<isa::Hardware>& hardware,
+                    std::span<const Cache> caches = {});
+
+/// What stands for a cache among the host's tensors: its length, and no elements.
+ir::Type without_elements(const ir::Type& cache);
 
 }  // namespace ferrule::place

@@ -43,11 +43,16 @@ std::string why_not_a_layer(ir::Value value) {
 class Placer {
  public:
   Placer(const ir::Graph& graph, std::vector<Site>& sites,
-         const std::optional<isa::Hardware>& hardware, const FloatReasons& float_reasons)
+         const std::optional<isa::Hardware>& hardware, const FloatReasons& float_reasons,
+         std::span<const StateLink> states)
       : sites_(sites), hardware_(hardware), float_reasons_(float_reasons) {
     for (const ir::Value input : graph.inputs()) {
       for (const ir::Symbol& symbol : symbols_of(input.type().size()))
         input_symbols_.insert(symbol);
+    }
+    for (const StateLink& state : states) {
+      for (const ir::Symbol& symbol : symbols_of(graph.inputs()[state.input].type().size()))
+        state_symbols_.insert(symbol);
     }
   }
 
@@ -102,10 +107,19 @@ class Placer {
   /// sizes are those of the model's inputs rather than found in the data.
   bool can_be_fixed(const Fusion& fusion) const {
     const auto is_given = [&](const ir::Symbol& symbol) { return input_symbols_.contains(symbol); };
-    return (fusion.has_weights() || is<ir::Pool>(fusion.main)) &&
+    return (fusion.has_weights() || is<ir::Pool>(fusion.main)) && !reads_state(fusion) &&
            std::ranges::all_of(fusion.operands, [&](const accel::Operand& operand) {
              return std::ranges::all_of(symbols_of(operand.value.type().size()), is_given);
            });
+  }
+
+  /// A state's length is meant to vary.
+  bool reads_state(const Fusion& fusion) const {
+    return std::ranges::any_of(fusion.operands, [&](const accel::Operand& operand) {
+      return std::ranges::any_of(
+          symbols_of(operand.value.type().size()),
+          [&](const ir::Symbol& each) { return state_symbols_.contains(each); });
+    });
   }
 
   std::optional<accel::Layout> layout_in_job(ir::Value value) const {
@@ -132,7 +146,7 @@ class Placer {
     });
   }
 
-  std::set<ir::Symbol> input_symbols_;
+  std::set<ir::Symbol> input_symbols_, state_symbols_;
   std::vector<Site>& sites_;
   const std::optional<isa::Hardware>& hardware_;
   const FloatReasons& float_reasons_;
@@ -158,19 +172,24 @@ bool drop_idle_movements(std::vector<Fusion>& fusions, const std::vector<Site>& 
 }  // namespace
 
 std::vector<Site> place(const ir::Graph& graph, const std::optional<isa::Hardware>& hardware,
-                        const FloatReasons& float_reasons) {
+                        const FloatReasons& float_reasons, std::span<const StateLink> states,
+                        std::span<const Cache> caches) {
   std::vector<Fusion> fusions = accel::find_fusions(graph);
+  for (Fusion& fusion : fusions) {
+    if (std::ranges::count(caches, fusion.main, &Cache::attention) > 0) append_to_caches(fusion);
+  }
   const auto place_fusions = [&] {
     std::vector<Site> placed(graph.values().size());
     for (const Fusion& fusion : fusions) placed[fusion.result.value.id()].fusion = fusion;
-    Placer placer(graph, placed, hardware, float_reasons);
+    Placer placer(graph, placed, hardware, float_reasons, states);
     for (const ir::Value value : graph.values()) placer.visit(value);
     return placed;
   };
   std::vector<Site> sites = place_fusions();
   if (drop_idle_movements(fusions, sites)) sites = place_fusions();
 
-  for (const ir::Output& output : graph.outputs()) {
+  for (std::size_t i = 0; const ir::Output& output : graph.outputs()) {
+    if (find_by_output(caches, i++)) continue;
     sites[output.value.id()].needed = sites[output.value.id()].leaves_stage = true;
   }
   for (std::size_t id = sites.size(); id-- > 0;) {

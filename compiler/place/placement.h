@@ -8,6 +8,7 @@
 
 #include "compiler/accel/fusion.h"
 #include "compiler/ir/graph.h"
+#include "compiler/place/caches.h"
 #include "hw/isa/hardware.h"
 
 namespace ferrule::place {
@@ -42,9 +43,11 @@ struct Site {
 using FloatReasons = std::map<std::string, std::string>;
 
 /// By `Value::id`. All that the accelerator can run goes there, each node in the earliest stage
-/// possible, which gives the fewest jobs. A job's layers all have one batch size.
+/// possible, which gives the fewest jobs. A job's layers all have one batch size. The outputs of
+/// `caches` aren't needed, which is right only if their attention turns out to be in a job.
 std::vector<Site> place(const ir::Graph& graph, const std::optional<isa::Hardware>& hardware,
-                        const FloatReasons& float_reasons = {});
+                        const FloatReasons& float_reasons = {},
+                        std::span<const StateLink> states = {}, std::span<const Cache> caches = {});
 
 /// The values that exist at run time, under their stages, and each of the host's with its reason.
 std::string print(const ir::Graph& graph, const std::vector<Site>& sites);

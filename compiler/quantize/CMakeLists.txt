@@ -7,6 +7,6 @@ ferrule_library(quantize
           job_forms.cc kept_tensors.cc layer.cc lower.cc opening.cc own_formats.cc prepare.cc
           quantize.cc range_keys.cc ranges_file.cc reference.cc relevance.cc remedies.cc roles.cc
           scales.cc sensitivity.cc shared_parameters.cc stored_names.cc switchboard.cc twins.cc
-          weights.cc widening.cc window_forms.cc
+          gate_forms.cc head_packing.cc row_formats.cc row_forms.cc row_rules.cc strided_view.cc weights.cc widening.cc window_forms.cc
   PUBLIC ferrule_executor ferrule_ir ferrule_metrics
   PRIVATE ferrule_host ferrule_ops ferrule_passes nlohmann_json::nlohmann_json)

@@ -43,7 +43,7 @@ struct Annotation : Form {
   std::shared_ptr<const ir::Curve> curve;
 
   /// The format in which a weighted node reads its operand's integers, if its weights or bias have
-  /// taken in the operand's own.
+  /// taken in the operand's own; or that to which attention brings its queries.
   std::optional<ir::Quantization> read_as;
 };
 

@@ -27,6 +27,7 @@ using ir::Value;
 struct Probe {
   std::optional<Histogram> histogram;
   bool needs_range = false;  ///< Or else the histogram serves only for its extremes.
+  bool keeps_outliers = false;
   std::map<std::int64_t, ChannelStatistics> channels_by_axis;
   std::vector<Value> readers;  ///< Those that need its means.
   std::optional<std::int64_t> fills_axis;
@@ -80,6 +81,9 @@ Probes place_probes(const ir::Graph& graph, const Twins& twins, const Decisions&
     const FormatGroups groups(graph, decisions);
     for (const FormatGroup& group : groups.groups) {
       for (const Value source : group.sources) {
+        const Value measured = decisions[source.id()].rounding->measured;
+        if (group.has_rows && !known.ranges.contains(measured.id()))
+          probe_of(measured).keeps_outliers = true;
         if (!group.by_channel || known.channel_ranges.contains(source.id())) continue;
         const std::int64_t axis = *groups.axis_of[source.id()];
         need_channels(probe_for_channels(source, decisions), axis, source.dim(axis).value())
@@ -180,8 +184,11 @@ void record(const ir::Graph& graph, const Twins& twins, const Probes& probes,
       // Where little would be cut, the least squared error decides alone.
       const Interval all = probe.histogram->extremes();
       const Interval kept = relevant_to_twins(id);
-      const Interval range = probe.histogram->best_range(
-          2 * compose(all, kept).width() < all.width() ? kept : Interval{});
+      const Interval range =
+          probe.keeps_outliers
+              ? all
+              : probe.histogram->best_range(
+                    2 * compose(all, kept).width() < all.width() ? kept : Interval{});
       calibration.ranges[id] = range.low < range.high ? range : unknown_range;
     }
     std::map<std::size_t, std::vector<Interval>> by_first_twin;

@@ -44,7 +44,8 @@ Decisions Calibrator::decide(const std::set<std::string>& float_names, const Pro
     for (std::size_t id = 0; id < decisions.size(); ++id) {
       if (decisions[id].role != Role::concat || !has_unlike_parts(decisions[id], calibration_))
         continue;
-      if (groups && groups->find(graph_.values()[id])->by_channel) continue;
+      const FormatGroup* group = groups ? groups->find(graph_.values()[id]) : nullptr;
+      if (group && (group->by_channel || group->has_rows)) continue;
       kept.insert(id);
       unlike_concats_.insert(id);
     }

@@ -6,11 +6,14 @@
 #include <map>
 #include <utility>
 
+#include "compiler/ir/analysis.h"
 #include "compiler/ir/pointwise.h"
+#include "compiler/ops/integer_rows.h"
 #include "compiler/quantize/curves.h"
 #include "compiler/quantize/elementwise.h"
 #include "compiler/quantize/format_groups.h"
 #include "compiler/quantize/importance.h"
+#include "compiler/quantize/row_formats.h"
 #include "compiler/quantize/scales.h"
 #include "compiler/quantize/shared_parameters.h"
 #include "compiler/quantize/twins.h"
@@ -32,6 +35,9 @@ constexpr Headroom narrow_headroom{1, 0.25, 8}, wide_headroom{4, 0.625, 32};
 /// Likewise for a whole tensor's range, which clips its outliers on purpose.
 constexpr double wide_tensor_headroom = 4;
 
+/// And for the range of what a norm reads, which has them all.
+constexpr double row_headroom = 2;
+
 /// Half of what an `isa::Rescale` can be, from one high byte to another.
 constexpr double largest_term_factor = 128;
 
@@ -52,6 +58,7 @@ class ChannelFormats {
         groups_(graph, decisions),
         twins_(graph),
         importance_(channel_importance(graph, decisions, groups_)),
+        uses_(count_uses(graph, output_values(graph))),
         annotations_(decisions.size()) {}
 
   Annotations annotate() && {
@@ -62,6 +69,7 @@ class ChannelFormats {
       own.operands = decision.operands;
       if (own.role == Role::weighted) weigh(value);
       if (own.role == Role::table) own.curve = curve_of(value);
+      if (own.role == Role::attention) match_queries(value);
       const FormatGroup* group = groups_.find(value);
       if (!group) continue;
       own.is_wide = is_wide(*group);
@@ -69,7 +77,9 @@ class ChannelFormats {
       if (own.role == Role::folded || (own.role == Role::carried && !group->by_channel)) {
         own.format = annotation(own.operands[0]).format;
       } else if (!group->by_channel) {
-        own.format = tensor_format(value);
+        own.format = tensor_format(value, *group);
+      } else if (own.role == Role::concat && stacks_tokens(value, groups_)) {
+        own.format = stacked_format(value);
       } else {
         own.format = own.role == Role::carried || own.role == Role::concat
                          ? moved_format(value)
@@ -84,11 +94,7 @@ class ChannelFormats {
 
   bool is_wide(const FormatGroup& group) {
     const auto [entry, is_new] = widths_.try_emplace(&group);
-    if (is_new) {
-      entry->second = group.can_be_wide && std::ranges::any_of(group.sources, [&](Value source) {
-                        return calibration_.wide.contains(source.id());
-                      });
-    }
+    if (is_new) entry->second = group.is_wide(calibration_.wide);
     return entry->second;
   }
 
@@ -101,6 +107,10 @@ class ChannelFormats {
   double finest_step(Value value, std::optional<std::int64_t> channel) {
     const Annotation& own = annotation(value);
     if (own.curve) return own.curve->knot_format.scale() * 256 / largest_term_factor;
+    if (own.role == Role::norm) return finest_norm_step(value, channel);
+    if (own.role == Role::attention) {
+      return std::ranges::max(annotation(own.operands[2]).format->scales) / largest_term_factor;
+    }
     double finest = 0;
     for (const Value operand : own.role == Role::add ? own.operands : std::vector<Value>()) {
       const Annotation& term = annotation(operand);
@@ -138,17 +148,19 @@ class ChannelFormats {
     return own.curve ? compose(results_of(*own.curve), own.clamp) : own.clamp;
   }
 
-  ir::Quantization tensor_format(Value value) {
+  ir::Quantization tensor_format(Value value, const FormatGroup& group) {
     const Rounding& rounding = *decisions_[value.id()].rounding;
     const double finest = finest_step(value, std::nullopt);
     if (annotation(value).is_wide) {
       // The parts of a concat must agree, so only a clamp may narrow one.
-      const double reach =
-          std::min(magnitude(tensor_range(value)) * wide_tensor_headroom, rounding.clamp.high);
+      const double reach = std::min(
+          magnitude(tensor_range(value)) * (group.has_rows ? row_headroom : wide_tensor_headroom),
+          rounding.clamp.high);
       return {{wide_scale(reach, finest)}};
     }
-    return rounding.is_symmetric ? covering_symmetrically(tensor_range(value), finest)
-                                 : covering(tensor_range(value), finest);
+    return rounding.is_symmetric || group.is_symmetric
+               ? covering_symmetrically(tensor_range(value), finest)
+               : covering(tensor_range(value), finest);
   }
 
   ir::Quantization channel_format(Value value, const FormatGroup& group) {
@@ -163,6 +175,8 @@ class ChannelFormats {
       ir::Quantization own;
       if (annotation(value).is_wide) {
         own = {{wide_scale(magnitude(range), finest)}};
+      } else if (group.is_symmetric) {
+        own = covering_symmetrically(range, finest);
       } else if (group.shares_zero_point) {
         const std::int32_t zero_point = shared_zero_point(group);
         own = {covering({0, 0}, std::max(step_around(range, zero_point), finest)).scales,
@@ -202,6 +216,34 @@ class ChannelFormats {
       }
     }
     return entry->second;
+  }
+
+  /// Whether a value's format can still be changed, since only the node at hand has seen it.
+  bool is_private(Value value) {
+    const Role role = annotation(value).role;
+    return uses_[value.id()] == 1 && annotation(value).clamp == Interval{} &&
+           twins_.of(value.id()).size() == 1 && role != Role::carried && role != Role::folded &&
+           role != Role::concat;
+  }
+
+  /// That of the newest tokens. A cache before them takes it too, and so is never rounded again.
+  ir::Quantization stacked_format(Value concat) {
+    const ir::Quantization& format = *annotation(annotation(concat).operands.back()).format;
+    for (const Value part : annotation(concat).operands) {
+      if (annotation(part).role == Role::unchanged && is_private(part))
+        annotation(part).format = format;
+    }
+    return format;
+  }
+
+  /// Queries are made in the format that suits the keys, if nothing else reads them.
+  void match_queries(Value attention) {
+    Annotation& own = annotation(attention);
+    Annotation& queries = annotation(own.operands[0]);
+    own.read_as = query_format(attention, *queries.format, *annotation(own.operands[1]).format);
+    const Value source = own.operands[0];
+    const auto axis = groups_.axis_of[source.id()];
+    if (is_private(source) && axis == source.rank() - 1) queries.format = own.read_as;
   }
 
   /// The IR knows where a movement puts each channel's format.
@@ -279,6 +321,7 @@ class ChannelFormats {
   FormatGroups groups_;
   Twins twins_;
   std::vector<std::vector<double>> importance_;
+  std::vector<std::int64_t> uses_;
   Annotations annotations_;
   SharedParameters parameters_;
   std::map<const FormatGroup*, bool> widths_;

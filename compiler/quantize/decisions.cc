@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "compiler/ops/rows.h"
 #include "compiler/quantize/elementwise.h"
 #include "compiler/quantize/layer.h"
 
@@ -10,6 +11,12 @@ namespace ferrule::quantizer {
 namespace {
 
 using ir::Value;
+
+/// The inputs that a node reads in float.
+std::span<const Value> float_operands(Value value, Role role) {
+  if (role == Role::attention) return value.inputs().subspan(3);
+  return role == Role::unchanged ? value.inputs() : std::span<const Value>();
+}
 
 class Decider {
  public:
@@ -68,16 +75,19 @@ class Decider {
     for (std::size_t id = values_.size(); id-- > 0;) {
       const auto& [role, operands] = forms[id];
       if (!is_needed[id]) continue;
-      for (const Value operand :
-           role == Role::unchanged ? values_[id].inputs() : std::span(operands)) {
+      for (const Value operand : float_operands(values_[id], role)) {
+        is_needed[operand.id()] = feeds_float[operand.id()] = true;
+      }
+      // A model's last norm is worth having on the accelerator, though no sums come after it.
+      const bool is_goal = has_products(role) || is_composite(values_[id], ops::row_norm_kind);
+      for (const Value operand : operands) {
         is_needed[operand.id()] = true;
-        if (has_long_sums(role) || (role != Role::unchanged && feeds_sums[id]))
-          feeds_sums[operand.id()] = true;
-        if (role == Role::unchanged || (!has_long_sums(role) && feeds_float[id]))
-          feeds_float[operand.id()] = true;
+        if (is_goal || feeds_sums[id]) feeds_sums[operand.id()] = true;
+        if (!is_goal && feeds_float[id]) feeds_float[operand.id()] = true;
       }
     }
 
+    const bool takes_any_factor = has_rows(graph);  // Such as a rotary embedding's.
     const auto is_integer = [&](Value value) { return decision(value).role != Role::unchanged; };
     for (const Value value : values_) {
       const auto& [role, operands] = forms[value.id()];
@@ -85,15 +95,17 @@ class Decider {
       const bool opens_model = std::ranges::all_of(operands, ir::is<ir::Input>);
       const bool feeds = feeds_sums[value.id()];
       bool chosen = follows;
-      if (has_long_sums(role)) {
+      if (has_products(role)) {
         chosen = true;
+      } else if (role == Role::norm) {
+        chosen = is_composite(value, ops::row_norm_kind) ? follows || feeds : follows && feeds;
       } else if (ir::is<ir::Pool>(value) || role == Role::average) {
         chosen = follows || opens_model || feeds;
       } else if (role == Role::add) {
-        // A transformer's residuals reach only its float normalisations, and have large outliers.
+        // Residuals that reach only float norms have large outliers.
         chosen = (follows || opens_model) && (feeds || !feeds_float[value.id()]);
       } else if (role == Role::product) {
-        chosen = feeds && std::ranges::all_of(operands, is_integer);
+        chosen = feeds && (takes_any_factor ? follows : std::ranges::all_of(operands, is_integer));
       } else if (role == Role::table || role == Role::concat) {
         // Those that end a model decode its results, whose parts may differ widely in range.
         chosen = feeds && follows;
@@ -112,9 +124,8 @@ class Decider {
       if (is_optional && readers(*it).integer.empty()) own = {};
       for (const Value operand : own.operands) readers_[operand.id()].integer.push_back(*it);
       // Nothing reads the nodes inside a table.
-      if (own.role == Role::unchanged && is_read(*it)) {
-        for (const Value input : it->inputs()) readers_[input.id()].has_float = true;
-      }
+      if (!is_read(*it)) continue;
+      for (const Value input : float_operands(*it, own.role)) readers_[input.id()].has_float = true;
     }
   }
 

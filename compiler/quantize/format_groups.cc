@@ -5,6 +5,7 @@
 #include <map>
 
 #include "compiler/ir/analysis.h"
+#include "compiler/ops/rows.h"
 #include "compiler/quantize/disjoint_sets.h"
 #include "compiler/quantize/layer.h"
 #include "compiler/quantize/twins.h"
@@ -49,6 +50,9 @@ ChannelAxis carried_axis(Value value, std::int64_t axis) {
 /// The axis along which a layer or a pool takes its input's channels.
 ChannelAxis axis_read_by(Value reader, const Decision& decision) {
   if (decision.role == Role::weighted) return LayerShape(reader).input_axis;
+  if (is_composite(reader, ops::row_norm_kind) && decision.role == Role::norm)
+    return ops::row_norm_of(reader).axis;
+  if (decision.role == Role::norm || decision.role == Role::attention) return reader.rank() - 1;
   const bool pools = decision.role == Role::average ||
                      (decision.role == Role::carried && ir::is<ir::Pool>(reader));
   const auto resample = ir::match<ir::Resample>(reader);
@@ -69,7 +73,11 @@ bool skips_taps(Value layer) {
 class Grouper {
  public:
   Grouper(const ir::Graph& graph, const Decisions& decisions, FormatGroups& result)
-      : graph_(graph), decisions_(decisions), result_(result), users_(users_of(graph)) {}
+      : graph_(graph),
+        decisions_(decisions),
+        result_(result),
+        users_(users_of(graph)),
+        has_rows_(has_rows(graph)) {}
 
   void run() {
     for (const Value value : graph_.values()) {
@@ -78,6 +86,9 @@ class Grouper {
         result_.axis_of[value.id()] = axis;
     }
     make_groups();
+    for (const Value value : graph_.values()) {
+      if (decision(value).role == Role::attention) restrict_attended(decision(value).operands);
+    }
     for (const Value value : graph_.values()) {
       restrict_own(value);
       for (const Value operand : decision(value).operands) restrict_operand(operand, value);
@@ -92,6 +103,8 @@ class Grouper {
     const Decision& own = decision(value);
     switch (own.role) {
       case Role::weighted:
+      case Role::norm:
+      case Role::attention:
       case Role::average: return axis_read_by(value, own);
       case Role::matmul: return std::nullopt;
       case Role::carried:
@@ -100,7 +113,8 @@ class Grouper {
         for (const Value reader : own.rounding ? users_[value.id()] : std::vector<Value>()) {
           if (const ChannelAxis read = axis_read_by(reader, decision(reader))) return read;
         }
-        return std::nullopt;
+        // Tokens, such as a cache or the angles of a rotary embedding.
+        return has_rows_ && own.rounding && value.rank() == 3 ? ChannelAxis(2) : std::nullopt;
       default: break;
     }
     for (const Value operand : own.operands) {
@@ -141,11 +155,26 @@ class Grouper {
     return index ? &result_.groups[*index] : nullptr;
   }
 
+  /// Keys and values become weights, which are int8. Keys may have zero points all the same, since
+  /// those add one number to all of a query's scores.
+  void restrict_attended(const std::vector<Value>& operands) {
+    for (const Value operand : operands) {
+      group(operand)->is_attended = true;
+      group(operand)->can_be_wide = false;
+    }
+    group(operands[2])->is_symmetric = true;
+    // A cache that doesn't start empty starts as zero bytes, which must then mean zero.
+    const Value keys = operands[1];
+    group(keys)->is_symmetric |= ir::is<ir::Concat>(keys) && ir::is<ir::Input>(keys.input(0)) &&
+                                 keys.input(0).dim(1).range().min > 0;
+  }
+
   void restrict_own(Value value) {
     FormatGroup* own = group(value);
     if (!own) return;
     const auto concat = ir::match<ir::Concat>(value);
-    if (!axis(value) || (decision(value).role == Role::concat && concat->op.axis != axis(value)))
+    if (!axis(value) || (decision(value).role == Role::concat && concat->op.axis != axis(value) &&
+                         !own->is_attended))
       own->by_channel = false;
     const std::optional<Rounding>& rounding = decision(value).rounding;
     if (rounding && (rounding->is_symmetric || !is_simple(rounding->clamp)))
@@ -158,7 +187,8 @@ class Grouper {
     if (!read || role == Role::carried) return;
     ChannelAxis wanted = axis_read_by(reader, decision(reader));
     if (!wanted && axis(reader)) wanted = *axis(reader) - reader.rank() + operand.rank();
-    if (axis(operand) != wanted) read->by_channel = false;
+    if (axis(operand) != wanted || role == Role::norm) read->by_channel = false;
+    if (role == Role::norm) read->has_rows = true;
     if (role == Role::weighted && skips_taps(reader) && !is_depthwise_conv(reader))
       read->shares_zero_point = true;
 
@@ -173,6 +203,7 @@ class Grouper {
   const Decisions& decisions_;
   FormatGroups& result_;
   std::vector<std::vector<Value>> users_;
+  bool has_rows_;
 };
 
 }  // namespace
@@ -180,6 +211,16 @@ class Grouper {
 FormatGroups::FormatGroups(const ir::Graph& graph, const Decisions& decisions)
     : index_of(decisions.size()), axis_of(decisions.size()) {
   Grouper(graph, decisions, *this).run();
+}
+
+bool FormatGroup::is_wide(const std::set<std::size_t>& wide_sources) const {
+  const auto is_chosen = [&](Value source) { return wide_sources.contains(source.id()); };
+  return can_be_wide && (has_rows || std::ranges::any_of(sources, is_chosen));
+}
+
+bool stacks_tokens(Value value, const FormatGroups& groups) {
+  const auto concat = ir::match<ir::Concat>(value);
+  return concat && groups.axis_of[value.id()] && concat->op.axis != groups.axis_of[value.id()];
 }
 
 bool goes_into_curve(Value value, const Decision& decision) {

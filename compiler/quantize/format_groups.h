@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "compiler/ir/graph.h"
@@ -19,6 +20,12 @@ struct FormatGroup {
   /// Whether channels must have the same zero point, since a conv that mixes them skips padding.
   bool shares_zero_point = false;
   bool can_be_wide = true;
+  /// Whether a norm or softmax reads it. It then has 16 bits if it can, and keeps its outliers.
+  bool has_rows = false;
+  bool is_attended = false;   ///< Whether attention reads it.
+  bool is_symmetric = false;  ///< Whether its zero points must be 0.
+
+  bool is_wide(const std::set<std::size_t>& wide_sources) const;
 };
 
 struct FormatGroups {
@@ -33,6 +40,9 @@ struct FormatGroups {
   std::vector<std::optional<std::size_t>> index_of;  ///< By `Value::id`.
   std::vector<std::optional<std::int64_t>> axis_of;  ///< Likewise: that of its channels, if known.
 };
+
+/// Whether it is a concat of tokens, whose parts have the same channels and so the same formats.
+bool stacks_tokens(ir::Value value, const FormatGroups& groups);
 
 /// Whether a value's sums go straight into a curve, and so are never stored.
 bool goes_into_curve(ir::Value value, const Decision& decision);

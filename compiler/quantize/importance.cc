@@ -71,7 +71,7 @@ std::vector<std::vector<double>> channel_importance(const ir::Graph& graph,
         Squares& known = by_weights[{reader.input(1).id(), channels}];
         if (known.empty()) known = squared_weights(reader);
         more = known;
-      } else if (decision.role != Role::table && !own.empty()) {
+      } else if (decision.role != Role::table && decision.role != Role::attention && !own.empty()) {
         more = handed_back(reader, with_unit_mean(own), channels, offset);
       }
       offset += channels;

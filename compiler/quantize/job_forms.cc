@@ -24,7 +24,7 @@ std::vector<bool> find_between_layers(const ir::Graph& graph) {
   std::vector<bool> follows;
   for (const Value value : graph.values()) {
     const Role role = integer_form(value).role;
-    is_layer_node.push_back(has_long_sums(role));
+    is_layer_node.push_back(has_products(role));
     passes.push_back(role != Role::unchanged || is_pointwise(value) || has_window_form(value));
     follows.push_back(is_layer_node.back() ||
                       (passes.back() && std::ranges::any_of(value.inputs(), [&](Value input) {

@@ -7,6 +7,7 @@
 
 #include "compiler/ir/rewrite.h"
 #include "compiler/quantize/elementwise.h"
+#include "compiler/quantize/row_formats.h"
 #include "compiler/quantize/scales.h"
 
 namespace ferrule::quantizer {
@@ -17,7 +18,7 @@ using ir::Value;
 class Lowering {
  public:
   Lowering(ir::Builder& b, const ir::Graph& graph, const Annotations& annotations)
-      : b_(b), graph_(graph), annotations_(annotations), images_(annotations.size()) {}
+      : b_(b), graph_(graph), annotations_(annotations), images_(annotations.size()), rows_(b) {}
 
   std::vector<ir::Output> lower(std::span<const ir::Output> kept) && {
     for (const Value value : graph_.values()) visit(value);
@@ -151,13 +152,24 @@ class Lowering {
       case Role::folded: return integers(own.operands[0]);
       case Role::clamp: return conformed(own.operands[0], value);
       case Role::table: return own.curve ? curve(value) : table(value);
+      case Role::norm:
+      case Role::attention: {
+        std::vector<Value> operands = integer_operands(value);
+        if (value.inputs().size() == 4) operands.push_back(real(value.input(3)));
+        b_.set_location(value.location());
+        return own.role == Role::norm
+                   ? rows_.norm(value, operands[0], rounding(own))
+                   : rows_.attention(value, operands, *own.read_as, rounding(own));
+      }
       case Role::carried:
       case Role::concat: {
         std::vector<Value> parts;
         parts.reserve(own.operands.size());
-        // Channels with formats of their own keep them.
+        // Channels with formats of their own keep them, unless several parts have them all.
+        const auto concat = ir::match<ir::Concat>(worker(value));
+        const bool keeps = own.format->axis && (!concat || concat->op.axis == own.format->axis);
         for (const Value operand : own.operands) {
-          parts.push_back(own.format->axis ? integers(operand) : conformed(operand, value));
+          parts.push_back(keeps ? integers(operand) : conformed(operand, value));
         }
         return b_.copy(worker(value), std::move(parts));
       }
@@ -210,6 +222,7 @@ class Lowering {
   const ir::Graph& graph_;
   const Annotations& annotations_;
   std::vector<Images> images_;
+  RowLowering rows_;
   std::map<const Parameters*, std::vector<Value>> constants_;  ///< Weights, and then the bias.
   std::map<std::vector<std::byte>, Tensor> tables_;
 };

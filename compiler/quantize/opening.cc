@@ -6,6 +6,7 @@
 
 #include "compiler/ir/analysis.h"
 #include "compiler/ops/resize.h"
+#include "compiler/ops/rows.h"
 #include "compiler/passes/open.h"
 #include "compiler/passes/simplify.h"
 #include "compiler/quantize/layer.h"
@@ -74,6 +75,9 @@ ir::Graph open_for_integers(const ir::Graph& graph, const std::optional<RangesFi
   const std::vector<std::int64_t> uses = count_uses(graph, output_values(graph));
   return passes::open(graph, [&](Value composite, const ir::Location& location) {
     if (nodes_within(composite).size() == 1) return !owners.contains(as_utf8(location.name));
+    if (is_composite(composite, ops::packed_attention_kind) ||
+        is_composite(composite, ops::gate_kind))
+      return false;
     if (keeps_awkward_resizes && is_awkward_resize(composite)) return false;
     return holds_products(composite) || only_moves(composite) ||
            (graph.contains(composite) && starts_in_weights(composite, uses));

@@ -7,6 +7,7 @@
 #include "compiler/ops/arrange.h"
 #include "compiler/passes/recognise.h"
 #include "compiler/passes/simplify.h"
+#include "compiler/quantize/gate_forms.h"
 #include "compiler/quantize/opening.h"
 
 namespace ferrule::quantizer {
@@ -86,14 +87,19 @@ std::optional<Value> lead_with_batch(ir::Rewriter& b, Value value) {
 }  // namespace
 
 ir::Graph prepare(const ir::Graph& graph, const std::optional<RangesFile>& ranges,
-                  bool keeps_awkward_resizes) {
+                  bool keeps_awkward_resizes, const RowOptions* rows) {
   using passes::simplify;
-  ir::Graph opened = simplify(open_for_integers(graph, ranges, keeps_awkward_resizes));
+  const auto open = [&](const ir::Graph& closed) {
+    const std::optional<ir::Graph> fitted = rows ? fit_to_rows(closed, *rows) : std::nullopt;
+    return open_for_integers(fitted.value_or(closed), ranges, keeps_awkward_resizes);
+  };
+  ir::Graph opened = simplify(open(graph));
   if (std::ranges::any_of(opened.values(), is_short_float, &Value::dtype)) {
     // Casts may have hidden a spelled-out form until now.
     const ir::Graph wide = simplify(widen_floats(opened, Ports::kept));
-    opened = open_for_integers(passes::recognise_composites(wide), ranges, keeps_awkward_resizes);
+    opened = open(passes::recognise_composites(wide));
   }
+  if (rows != nullptr) opened = fit_gates(opened);
   return simplify(ir::rewrite(opened, {lift_conv, put_constant_right, lead_with_batch}));
 }
 

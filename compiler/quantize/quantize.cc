@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "compiler/ir/rewrite.h"
+#include "compiler/ops/rows.h"
 #include "compiler/quantize/calibrated_formats.h"
 #include "compiler/quantize/calibrator.h"
 #include "compiler/quantize/float_reasons.h"
@@ -24,6 +25,10 @@ namespace {
 using namespace quantizer;
 
 constexpr double default_budget = 0.25;
+
+/// A transformer's residual stream has 16 bits in any case, and its other tensors feed its largest
+/// matmuls. So one that gives class scores gets this budget, if those are then this accurate.
+constexpr double frugal_budget = 0.05, enough_for_classes_db = 20;
 
 /// A plain model that has this with one scale for each tensor keeps those formats, which every
 /// target has.
@@ -68,6 +73,15 @@ bool is_plain(const ir::Graph& graph) {
          });
 }
 
+/// Whether it attends, and its first output is a dense layer's one vector for each sample.
+bool is_classifying_transformer(const ir::Graph& graph) {
+  const ir::Value scores = graph.outputs().front().value;
+  return scores.rank() == 2 && integer_form(scores).role == Role::weighted &&
+         std::ranges::any_of(graph.values(), [](ir::Value value) {
+           return is_composite(value, ops::packed_attention_kind);
+         });
+}
+
 /// The choices for one graph: its kind of formats, then its widths, then its float layers.
 class Quantizer {
  public:
@@ -108,7 +122,7 @@ class Quantizer {
   bool by_channel() const { return calibrator_.calibration().by_channel; }
 
   void choose_formats() {
-    const bool is_asked = wide_.budget || !forced_.empty();
+    const bool is_asked = wide_.budget || !forced_.empty() || has_rows(graph_);
     const bool is_open = calibrator_.has_samples() && (!options_.ranges || wide_.upgrades_ranges);
     const bool is_settled =
         !options_.wide || by_channel() || is_asked || !is_open || !is_plain(graph_);
@@ -134,6 +148,10 @@ class Quantizer {
     progress_("measuring sensitivity", 0, 1);
     ranking_ = widener.rank(calibrator_.reference());
     progress_("choosing widths", 0, 1);
+    if (!wide_.budget && is_classifying_transformer(graph_)) {
+      precision_.wide = widener.within_budget(*ranking_, frugal_budget);
+      if (search_.sqnr_db(precision_) >= enough_for_classes_db) return;
+    }
     precision_.wide = widener.within_budget(*ranking_, wide_.budget.value_or(default_budget));
   }
 
@@ -187,7 +205,7 @@ class Quantizer {
   }
 
   Quantized finish(const std::set<std::string>& float_at_first, LayerOutputs layer_outputs) {
-    if (by_channel() && calibrator_.has_samples()) {
+    if (by_channel() && calibrator_.has_samples() && !has_rows(graph_)) {
       // The saved ranges must serve the other targets too.
       calibrator_.set_by_channel(false);
       calibrator_.decide(precision_.float_names, progress_);

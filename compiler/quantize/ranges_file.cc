@@ -30,7 +30,7 @@ constexpr int last_version = 2;
 
 constexpr std::array tensor_sections = {"ranges", "fills", "extended_fills", "input_means",
                                         "channel_ranges"};
-constexpr std::array other_sections = {"version", "float_layers", "int16", "fitted"};
+constexpr std::array other_sections = {"version", "float_layers", "int16", "fitted", "rows"};
 
 /// One line for each value but later twins, in the graph's order.
 std::string section_text(std::string_view title, const Rows& rows, const RangeKeys& keys,
@@ -98,9 +98,9 @@ std::set<std::string> read_list(const json& file, const char* title) {
   return names.get<std::set<std::string>>();
 }
 
-bool read_fitted(const json& file) {
-  const json flag = file.value("fitted", json(false));
-  require(flag.is_boolean(), "'fitted' must be true or false");
+bool read_flag(const json& file, const char* title) {
+  const json flag = file.value(title, json(false));
+  require(flag.is_boolean(), "'{}' must be true or false", title);
   return flag.get<bool>();
 }
 
@@ -216,6 +216,7 @@ std::string write_ranges(const ir::Graph& graph, const Calibration& calibration)
     std::ranges::move(wide_arithmetic_text(calibration, keys, twins), std::back_inserter(sections));
   }
   if (calibration.is_fitted) sections.emplace_back("  \"fitted\": true");
+  if (has_rows(graph)) sections.emplace_back("  \"rows\": true");
   return fmt::format("{{\n  \"version\": {},\n{}\n}}\n",
                      follows_goal || has_loop || calibration.by_channel || calibration.is_fitted
                          ? last_version
@@ -230,7 +231,8 @@ Calibration read_ranges(const RangesFile& file, const ir::Graph& graph) {
 RangesNames read_names(const RangesFile& file) {
   return read_with(file, [](const json& parsed) {
     RangesNames names{.float_layers = read_list(parsed, "float_layers"),
-                      .is_fitted = read_fitted(parsed)};
+                      .is_fitted = read_flag(parsed, "fitted"),
+                      .has_rows = read_flag(parsed, "rows")};
     for (const char* title : tensor_sections) {
       const auto section = parsed.find(title);
       if (section == parsed.end() || !section->is_object()) continue;

@@ -21,6 +21,7 @@ struct RangesNames {
   std::set<std::string> keys;  ///< Of all its sections.
   std::set<std::string> float_layers;
   bool is_fitted = false;  ///< Whether they are those of the graph that `fit_to_jobs` gives.
+  bool has_rows = false;   ///< Likewise for `fit_to_rows`.
 };
 
 RangesNames read_names(const RangesFile& file);

@@ -62,7 +62,7 @@ std::vector<bool> find_unseen(const ir::Graph& graph) {
   for (const ir::Value value : graph.values()) {
     const bool inherits =
         std::ranges::any_of(value.inputs(), [&](ir::Value input) { return is_unseen[input.id()]; });
-    const bool sums = has_long_sums(integer_form(value).role);
+    const bool sums = has_products(integer_form(value).role);
     if (inherits || (sums && uses[value.id()] == 0)) is_unseen[value.id()] = true;
   }
   return is_unseen;

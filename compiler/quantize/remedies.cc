@@ -20,7 +20,7 @@ struct Remedies {
 std::map<std::string, Remedies> list_remedies(const ir::Graph& graph, const Decisions& decisions) {
   std::set<std::string> sums;
   for (const ir::Value value : graph.values()) {
-    if (has_long_sums(decisions[value.id()].role)) sums.insert(value.location().shown());
+    if (has_products(decisions[value.id()].role)) sums.insert(value.location().shown());
   }
   std::map<std::string, Remedies> remedies;
   for (const ir::Value result : integer_results(graph, decisions)) {

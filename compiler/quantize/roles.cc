@@ -1,8 +1,10 @@
 #include "compiler/quantize/roles.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
+#include "compiler/ops/rows.h"
 #include "compiler/quantize/elementwise.h"
 #include "compiler/quantize/layer.h"
 
@@ -43,7 +45,41 @@ Form form_on_two_activations(Value value) {
   return {};
 }
 
+/// A transformer's position embeddings, class tokens and rotary angles are operands like any
+/// other. A constant of the size of a mask would take all the levels of what it is added to.
+Form form_with_constants(Value value) {
+  constexpr float largest = 1000;
+  const auto suits = [](Value operand) {
+    const Tensor* numbers = ir::constant_of(operand);
+    return !numbers || (numbers->dtype() == DType::float32 &&
+                        std::ranges::all_of(numbers->elements<float>(),
+                                            [](float x) { return std::abs(x) <= largest; }));
+  };
+  if (value.dtype() != DType::float32 || !std::ranges::all_of(value.inputs(), suits)) return {};
+  if (ir::is<ir::Concat>(value))
+    return {Role::concat, {value.inputs().begin(), value.inputs().end()}};
+  const bool is_whole =
+      value.inputs().size() == 2 && value.input(0).shape() == value.input(1).shape();
+  return is_whole && ir::is<ir::Map>(value) ? form_on_two_activations(value) : Form{};
+}
+
 }  // namespace
+
+bool has_rows(const ir::Graph& graph) {
+  return std::ranges::any_of(graph.values(), [](Value value) {
+    const Role role = ir::is<ir::Composite>(value) ? integer_form(value).role : Role::unchanged;
+    return role == Role::norm || role == Role::attention || is_composite(value, ops::gate_kind);
+  });
+}
+
+std::vector<bool> find_before_layers(const ir::Graph& graph) {
+  std::vector<bool> is_before(graph.values().size());
+  for (auto value = graph.values().rbegin(); value != graph.values().rend(); ++value) {
+    if (!is_before[value->id()] && !has_long_sums(integer_form(*value).role)) continue;
+    for (const Value input : value->inputs()) is_before[input.id()] = true;
+  }
+  return is_before;
+}
 
 bool is_movement(Value value) {
   if (ir::is<ir::Pad>(value)) {
@@ -56,6 +92,13 @@ bool is_movement(Value value) {
 Form integer_form(Value value) {
   if (value.dtype() != DType::float32) return {};
   if (is_weighted(value)) return {Role::weighted, {value.input(0)}};
+  if (is_composite(value, ops::row_norm_kind) || is_composite(value, ops::row_softmax_kind)) {
+    return {Role::norm, {value.input(0)}};
+  }
+  if (is_composite(value, ops::packed_attention_kind)) {
+    return {Role::attention, {value.inputs().begin(), value.inputs().begin() + 3}};
+  }
+  if (is_composite(value, ops::gate_kind)) return {Role::product, {value.input(0), value.input(1)}};
   if (is_movement(value)) return {Role::carried, {value.input(0)}};
   if (const auto clamp = match_clamp(value)) return {Role::clamp, {clamp->operand}};
   if (const auto pool = ir::match<ir::Pool>(value)) return form_of_pool(*pool);
@@ -83,11 +126,14 @@ std::vector<Form> find_integer_forms(const ir::Graph& graph, const KeptFloat& ke
     }
   }
 
+  const bool takes_constants = has_rows(graph);
   std::vector<Form> forms(arguments.size());
   for (auto it = graph.values().rbegin(); it != graph.values().rend(); ++it) {
     const std::size_t id = it->id();
     if (!arguments[id] || (is_wanted[id] && only_clamps[id])) {
       forms[id] = integer_form(*it);
+      if (takes_constants && forms[id].role == Role::unchanged)
+        forms[id] = form_with_constants(*it);
       for (const Value input : it->inputs()) is_wanted[input.id()] = true;
     } else if (is_wanted[id] && it->dtype() == DType::float32) {
       forms[id] = {Role::table, {*arguments[id]}};

@@ -12,16 +12,18 @@ namespace ferrule::quantizer {
 /// What becomes of a node.
 enum class Role {
   unchanged,
-  weighted,  ///< A conv or matmul with constant weights, which sums in int32.
-  matmul,    ///< A matmul of two activations, which sums in int32.
-  average,   ///< An average pool or a resample, which sums in int32.
-  product,   ///< An elementwise product of two activations, in int32.
-  add,       ///< A requantize of both operands.
-  clamp,     ///< A requantize of its operand.
-  folded,    ///< A clamp or conversion that its operand's integers have had already.
-  table,     ///< Any other elementwise function of one tensor.
-  concat,    ///< Of operands that are brought to one quantization.
-  carried,   ///< A max pool or data movement, on int8 of its operand's quantization.
+  weighted,   ///< A conv or matmul with constant weights, which sums in int32.
+  matmul,     ///< A matmul of two activations, which sums in int32.
+  average,    ///< An average pool or a resample, which sums in int32.
+  product,    ///< An elementwise product of two activations, in int32.
+  add,        ///< A requantize of both operands.
+  clamp,      ///< A requantize of its operand.
+  folded,     ///< A clamp or conversion that its operand's integers have had already.
+  table,      ///< Any other elementwise function of one tensor.
+  concat,     ///< Of operands that are brought to one quantization.
+  norm,       ///< A `row_norm` or `row_softmax`, of 16 bits with one scale.
+  attention,  ///< A `packed_attention`. Its bias isn't among its operands, and is read in float.
+  carried,    ///< A max pool or data movement, on int8 of its operand's quantization.
 };
 
 struct Form {
@@ -44,5 +46,14 @@ Form integer_form(ir::Value value);
 bool is_movement(ir::Value value);
 
 inline bool has_long_sums(Role role) { return role == Role::weighted || role == Role::matmul; }
+
+/// Whether it has a model's multiply-accumulates, and so always becomes integer.
+inline bool has_products(Role role) { return has_long_sums(role) || role == Role::attention; }
+
+/// Whether the graph has any of the composites of ops/rows.h.
+bool has_rows(const ir::Graph& graph);
+
+/// By `Value::id`, whether a conv or matmul comes after it.
+std::vector<bool> find_before_layers(const ir::Graph& graph);
 
 }  // namespace ferrule::quantizer

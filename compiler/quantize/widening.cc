@@ -82,10 +82,15 @@ void Widener::check_forced() const {
               "sums; name a layer before it",
               option, name);
       for (const std::size_t index : named_.at(name)) {
-        require(!wants_wide || groups_.groups[index].can_be_wide,
-                "the result of '{}' can't have 16 bits, since it has an uneven clamp, or goes into "
-                "a long average or a product of two activations; use --keep-float instead",
-                name);
+        require(
+            !wants_wide || groups_.groups[index].can_be_wide,
+            "the result of '{}' can't have 16 bits, since it has an uneven clamp, or goes into "
+            "a long average, attention or a product of two activations; use --keep-float instead",
+            name);
+        require(
+            wants_wide || !groups_.groups[index].has_rows,
+            "--int8 names '{}', whose result goes into a norm or softmax, and those need 16 bits",
+            name);
         require(wants_wide || !widened_by.contains(index),
                 "--int8 names '{}' and --int16 names '{}', but their results are joined and so "
                 "have one width",
@@ -120,12 +125,6 @@ WideSet Widener::everything() const {
   return with_forced(std::move(all));
 }
 
-bool Widener::is_wide(const FormatGroup& group, const WideSet& wide) const {
-  return group.can_be_wide && std::ranges::any_of(group.sources, [&](Value source) {
-           return wide.contains(source.id());
-         });
-}
-
 LayerCycles Widener::cycles_with(const WideSet& wide) const {
   Calibration trial = calibration_;
   trial.wide = wide;
@@ -133,7 +132,7 @@ LayerCycles Widener::cycles_with(const WideSet& wide) const {
   if (!cycles.empty()) return cycles;
   std::vector<double> factors;
   factors.reserve(groups_.groups.size());
-  for (const FormatGroup& group : groups_.groups) factors.push_back(is_wide(group, wide) ? 2 : 1);
+  for (const FormatGroup& group : groups_.groups) factors.push_back(group.is_wide(wide) ? 2 : 1);
   for (const auto& [name, uses] : uses_) {
     for (const Use& use : uses) cycles[name] += std::llround(use.cycles * factors[use.group]);
   }
@@ -148,7 +147,7 @@ const LayerCycles& Widener::narrow_cycles() const {
 std::vector<double> Widener::shares_of_cycles(const WideSet& wide) const {
   std::vector<double> is_chosen;
   is_chosen.reserve(groups_.groups.size());
-  for (const FormatGroup& group : groups_.groups) is_chosen.push_back(is_wide(group, wide) ? 1 : 0);
+  for (const FormatGroup& group : groups_.groups) is_chosen.push_back(group.is_wide(wide) ? 1 : 0);
   std::vector<double> shares(groups_.groups.size());
   const LayerCycles& narrow = narrow_cycles();
   for (const auto& [name, cycles] : cycles_with(wide)) {
@@ -192,7 +191,7 @@ Widener::Ranking Widener::rank(const Reference& reference) const {
   const std::vector<double> cycles = shares_of_cycles(wide.wide);
   for (std::size_t i = 0; i < groups_.groups.size(); ++i) {
     const FormatGroup& group = groups_.groups[i];
-    if (!is_wide(group, wide.wide) || is_wide(group, narrow.wide) || removed[i] < 0) continue;
+    if (!group.is_wide(wide.wide) || group.is_wide(narrow.wide) || removed[i] < 0) continue;
     Candidate& candidate = ranking.candidates.emplace_back(
         Candidate{.noise = removed[i], .cycles = std::max(cycles[i], 1.0)});
     for (const Value source : group.sources) candidate.sources.insert(source.id());
@@ -235,7 +234,7 @@ LayerCycles Widener::costs(const WideSet& wide) const {
   const std::vector<double> shares = shares_of_cycles(wide);
   for (std::size_t i = 0; i < groups_.groups.size(); ++i) {
     const FormatGroup& group = groups_.groups[i];
-    if (!is_wide(group, wide)) continue;
+    if (!group.is_wide(wide)) continue;
     for (const Value source : group.sources) {
       const auto layer = layer_of_source_.find(source.id());
       costs[layer != layer_of_source_.end() ? layer->second : source.location().shown()] +=

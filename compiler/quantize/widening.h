@@ -68,7 +68,6 @@ class Widener {
  private:
   LayerCycles cycles_with(const WideSet& wide) const;
   const LayerCycles& narrow_cycles() const;
-  bool is_wide(const FormatGroup& group, const WideSet& wide) const;
   /// For each group, its part in what `wide` adds to the layers' cycles.
   std::vector<double> shares_of_cycles(const WideSet& wide) const;
 

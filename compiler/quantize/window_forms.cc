@@ -193,6 +193,15 @@ bool is_uneven_average(Value value) {
 
 }  // namespace
 
+std::optional<Value> repeat_pixel(ir::Builder& b, Value pixel, const ir::Shape& shape) {
+  std::map<std::int64_t, Filter> filters;
+  for (const std::int64_t axis : {2, 3}) {
+    if (shape[axis].value() > most_resampled_positions) return std::nullopt;
+    filters[axis].assign(shape[axis].value(), {{0, 1}});
+  }
+  return resample_all(b, pixel, filters);
+}
+
 bool has_window_form(Value value) {
   return name_of(value.op()) == ops::resize_kind || is_uneven_average(value) ||
          is_global_maximum(value) || sums_pixels(value);

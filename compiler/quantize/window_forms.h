@@ -15,4 +15,8 @@ bool has_window_form(ir::Value value);
 /// columns as an average pool. Nothing if a size is open, or a filter is too long.
 std::optional<ir::Value> window_form(ir::Builder& b, ir::Value value);
 
+/// An image of one pixel, repeated to the static rows and columns of `shape` unless they are too
+/// many.
+std::optional<ir::Value> repeat_pixel(ir::Builder& b, ir::Value pixel, const ir::Shape& shape);
+
 }  // namespace ferrule::quantizer

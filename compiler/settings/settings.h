@@ -22,6 +22,7 @@ struct CompileSettings {
   std::vector<std::string> int8_layers;
   std::optional<double> goal_sqnr_db;
   std::optional<double> min_sqnr_db;
+  std::vector<std::string> states;
   std::string dump;
   std::string layer_outputs;
 };
@@ -51,9 +52,11 @@ inline constexpr std::array compile_settings = {
             "Use 16 bits, and then float, until the outputs are this accurate"},
     Setting{"min-sqnr", &CompileSettings::min_sqnr_db, "DB",
             "Fail, and write no bundle, if an output is less accurate than this"},
+    Setting{"state", &CompileSettings::states, "IN=OUT",
+            "Keep an output on the device, as an input of the next run"},
     Setting{"dump", &CompileSettings::dump, "DIR", "Write each of the compiler's stages as text"},
-    // "kept" or "isolated", as `LayerOutputs` describes. "unfitted" is "kept" without
-    // `fit_to_jobs`.
+    // "kept" or "isolated", as `LayerOutputs` describes. "unfitted" and "rows" are "kept" with
+    // the least and the most `Fitting`.
     Setting{"layer-outputs", &CompileSettings::layer_outputs},
 };
 

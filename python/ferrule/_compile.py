@@ -48,8 +48,8 @@ def compile(
     The options are those of `ferrule compile`. `calibrate` is an array of samples, or any iterable
     of such arrays, or of tuples with one for each input. `dims` gives an open dimension its least
     and greatest size, and `camera` is the mean and the deviation that the model expects of pixels.
-    `settings` are `ranges`, `int16_budget`, `int16`, `int8`, `keep_float`, `goal_sqnr`, `min_sqnr`
-    and `dump`.
+    `settings` are `ranges`, `int16_budget`, `int16`, `int8`, `keep_float`, `goal_sqnr`, `min_sqnr`,
+    `state` and `dump`. With `state`, as "IN=OUT", each item of `calibrate` is one sequence.
 
     A bundle that is probably not what was wanted gives a `CompileWarning`, and one with an output
     below `min_sqnr` an `AccuracyError`.

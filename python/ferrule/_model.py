@@ -25,11 +25,17 @@ class Model:
         """Takes the inputs in the model's order.
 
         Where their first dimensions are static, arrays N times as long hold N samples, and the
-        outputs are concatenated likewise.
+        outputs are concatenated likewise. A bundle's state carries on from sample to sample, and
+        from call to call.
         """
         with self._turn:
             run = self._loaded.run([to_raw(value) for value in inputs])
             return [from_raw(output) for output in run.outputs()]
+
+    def reset(self) -> None:
+        """Returns any state to zeros, with each open dimension at its least."""
+        with self._turn:
+            self._loaded.reset()
 
 
 def load(

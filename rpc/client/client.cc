@@ -12,6 +12,7 @@
 #include "runtime/cpu.h"
 #include "runtime/executor.h"
 #include "runtime/ports.h"
+#include "runtime/states.h"
 
 namespace ferrule::rpc {
 namespace {
@@ -38,15 +39,6 @@ wire::WelcomeT say_hello(Channel& channel) {
   return expect<wire::WelcomeT>(channel.receive());
 }
 
-/// A later server takes all that this release makes.
-void require_version(std::string_view what, std::int64_t theirs, std::int64_t ours) {
-  if (theirs >= ours) return;
-  throw Disconnected::mismatched(fmt::format(
-      "it has {} version {}, and this program version {}; install the same release of Ferrule on "
-      "both",
-      what, theirs, ours));
-}
-
 /// An older server would take the hardware for the kind that it knows.
 void require_known(const isa::Hardware& hardware, const wire::WelcomeT& server) {
   require(server.isa_version >= hardware.isa,
@@ -57,6 +49,10 @@ void require_known(const isa::Hardware& hardware, const wire::WelcomeT& server) 
 
 /// Refuses, before a byte of it is sent, a bundle that the server would.
 void require_suitable(const Bundle& bundle, const wire::WelcomeT& server) {
+  require(server.bundle_format_version >= format_version_of(bundle),
+          "the bundle has format version {}, for its states or lengths, and the server's Ferrule "
+          "reads version {}; upgrade the server",
+          format_version_of(bundle), server.bundle_format_version);
   if (has_host_steps(bundle)) {
     choose_host(bundle.hosts, {server.architecture, server.cpu_features});
   }
@@ -76,7 +72,6 @@ class Client::Link {
                  default_timeout) {
     channel_.agree_on_version();
     const wire::WelcomeT welcome = say_hello(channel_);
-    require_version("bundle format", welcome.bundle_format_version, bundle_format_version);
     const std::chrono::milliseconds timeout(welcome.timeout_milliseconds);
     if (timeout.count() == 0 || timeout > max_timeout) fail_protocol("an impossible timeout");
     channel_.keep_alive(timeout);
@@ -136,25 +131,48 @@ class Client::RemoteSession final : public Session {
 
   std::span<const Tensor> run(std::span<const Tensor> inputs) override {
     check_inputs(bundle_->inputs, inputs);
-    link_->call([&](Channel& channel) {
-      Message answer = request_run(channel, inputs);
-      if (answer.AsMissing() != nullptr) {
-        load(channel);
-        answer = request_run(channel, inputs);
-      }
-      const auto result = expect<wire::OutputsT>(std::move(answer));
-      if (result.outputs.size() != bundle_->outputs.size()) fail_protocol("the wrong outputs");
-      channel.read(result.outputs, outputs_);
-      counters_ = decode_counters(result.counters);
-      if (options_.profile) profile_ = decode_profile(channel.read_rest());
-    });
+    if (has_lost_state_) refuse_lost_state();
+    try {
+      link_->call([&](Channel& channel) { run(channel, inputs); });
+    } catch (const Error& error) {
+      has_lost_state_ = !bundle_->states.empty() && error.kind() == ErrorKind::device;
+      throw;
+    }
     return outputs_;
   }
+
+  void reset() override {
+    if (bundle_->states.empty()) return;
+    link_->call([&](Channel& channel) {
+      channel.send(make_message(wire::ResetT{.session = session_}));
+      Message answer = channel.receive();
+      if (answer.AsMissing() != nullptr) return load(channel);
+      expect<wire::DoneT>(std::move(answer));
+    });
+    has_lost_state_ = is_full_ = false;
+  }
+
+  bool is_full() const override { return is_full_; }
 
   std::optional<isa::Counters> counters() const override { return counters_; }
   Profile profile() const override { return profile_; }
 
  private:
+  void run(Channel& channel, std::span<const Tensor> inputs) {
+    Message answer = request_run(channel, inputs);
+    if (answer.AsMissing() != nullptr) {
+      if (!bundle_->states.empty()) refuse_lost_state();
+      load(channel);
+      answer = request_run(channel, inputs);
+    }
+    const auto result = expect<wire::OutputsT>(std::move(answer));
+    if (result.outputs.size() != bundle_->outputs.size()) fail_protocol("the wrong outputs");
+    channel.read(result.outputs, outputs_);
+    counters_ = decode_counters(result.counters);
+    is_full_ = result.is_full;
+    if (options_.profile) profile_ = decode_profile(channel.read_rest());
+  }
+
   void load(Channel& channel) {
     require_suitable(*bundle_, say_hello(channel));
     const Bytes file = serialize_bundle(*bundle_);
@@ -183,6 +201,7 @@ class Client::RemoteSession final : public Session {
   std::shared_ptr<const Bundle> bundle_;
   SessionOptions options_;
   std::uint64_t session_ = 0;
+  bool has_lost_state_ = false, is_full_ = false;
   std::vector<Tensor> outputs_;
   std::optional<isa::Counters> counters_;
   Profile profile_;

@@ -37,7 +37,8 @@ class Connection {
     switch (request.type) {
       case wire::Body::Hello: return welcome();
       case wire::Body::Load: return load(*request.AsLoad());
-      case wire::Body::Run: return run(std::move(*request.AsRun()));
+      case wire::Body::Run: return relay(request.AsRun()->session, request);
+      case wire::Body::Reset: return relay(request.AsReset()->session, request);
       case wire::Body::Unload: return unload(*request.AsUnload());
       case wire::Body::Program: return program(*request.AsProgram());
       case wire::Body::Diagnose: return diagnose(*request.AsDiagnose());
@@ -79,11 +80,11 @@ class Connection {
     client_.send(make_message(wire::LoadedT{.session = last_session_}));
   }
 
-  void run(wire::RunT request) {
-    const auto model = models_.find(request.session);
+  void relay(std::uint64_t session, Message& request) {
+    const auto model = models_.find(session);
     if (model == models_.end()) return client_.send(make_message(wire::MissingT{}));
     try {
-      model->second.run(std::move(request));
+      model->second.relay(std::move(request));
     } catch (...) {
       if (!model->second.alive()) models_.erase(model);
       throw;

@@ -36,13 +36,14 @@ ServedModel::ServedModel(Services& services, Channel& client, const StoredBundle
     : services_(services),
       client_(client),
       log_failed_job_(std::move(log_failed_job)),
+      digest_(bundle.digest),
       process_(services.launcher, bundle),
       worker_(stream_to_worker(process_.take_socket()), services.timeout) {
   expect<wire::DoneT>(ask(make_message(std::move(request))).message);
 }
 
-void ServedModel::run(wire::RunT request) {
-  Answer answer = ask(make_message(std::move(request)));
+void ServedModel::relay(Message request) {
+  Answer answer = ask(std::move(request));
   client_.send(std::move(answer.message), {answer.payload});
 }
 
@@ -75,12 +76,14 @@ bool ServedModel::serve_device(Message& message) {
     allocate(*allocation);
   } else if (const auto* write = message.AsWriteAperture()) {
     const std::span<std::byte> range = aperture_range(write->offset, worker_.unread_bytes());
+    const std::unique_lock turn = tenant_->take_turn();
     worker_.read(range);
-    aperture_->sync_to_device(write->offset, std::ssize(range));
+    tenant_->memory().sync_to_device(write->offset, std::ssize(range));
     worker_.send(make_message(wire::DoneT{}));
   } else if (const auto* read = message.AsReadAperture()) {
     const std::span<std::byte> range = aperture_range(read->offset, read->size_bytes);
-    aperture_->sync_to_host(read->offset, read->size_bytes);
+    const std::unique_lock turn = tenant_->take_turn();
+    tenant_->memory().sync_to_host(read->offset, read->size_bytes);
     worker_.send(make_message(wire::DoneT{}), {range});
   } else if (const auto* job = message.AsJob()) {
     run_job(*job);
@@ -97,34 +100,41 @@ void ServedModel::open(const wire::OpenT& request) {
 }
 
 void ServedModel::allocate(const wire::AllocateT& request) {
-  if (!accelerator_ || aperture_) fail_protocol("an allocation out of order");
-  aperture_ = accelerator_->allocate(request.size_bytes);
-  worker_.send(make_message(wire::AllocateT{.size_bytes = std::ssize(aperture_->bytes())}));
+  if (!accelerator_ || tenant_) fail_protocol("an allocation out of order");
+  const auto make = [&] {
+    return std::make_shared<SharedAperture>(accelerator_, request.size_bytes, request.shared_bytes);
+  };
+  const std::string key(reinterpret_cast<const char*>(digest_.data()), digest_.size());
+  tenant_.emplace(request.shared_bytes > 0 ? services_.apertures.find_or_make(key, make) : make());
+  worker_.send(make_message(wire::AllocateT{.size_bytes = std::ssize(tenant_->memory().bytes())}));
 }
 
 void ServedModel::run_job(const wire::JobT& request) {
-  if (!aperture_) fail_protocol("a job without an aperture");
+  if (!tenant_) fail_protocol("a job without an aperture");
   StepTiming timing;
   {
+    const std::unique_lock memory = tenant_->take_turn();
     const JobQueue::Turn turn(services_.queue, client_.lost());
     try {
-      timing.counters = accelerator_->run(*aperture_, {request.address, request.length});
+      timing.counters =
+          tenant_->accelerator().run(tenant_->memory(), {request.address, request.length});
     } catch (const std::exception& error) {
       log_failed_job_(error.what());
       throw;
     }
-    if (request.time_instructions) timing.instructions = accelerator_->instruction_timings();
+    if (request.time_instructions)
+      timing.instructions = tenant_->accelerator().instruction_timings();
   }
   const Bytes profile = encode_profile({timing});
   worker_.send(make_message(wire::DoneT{}), {profile});
 }
 
 std::span<std::byte> ServedModel::aperture_range(std::int64_t offset, std::int64_t size_bytes) {
-  if (!aperture_ || offset < 0 || size_bytes < 0 ||
-      size_bytes > std::ssize(aperture_->bytes()) - offset) {
+  if (!tenant_ || offset < 0 || size_bytes < 0 ||
+      size_bytes > std::ssize(tenant_->memory().bytes()) - offset) {
     fail_protocol("a range outside its aperture");
   }
-  return aperture_->bytes().subspan(offset, size_bytes);
+  return tenant_->memory().bytes().subspan(offset, size_bytes);
 }
 
 }  // namespace ferrule::rpc

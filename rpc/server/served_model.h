@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -25,7 +26,7 @@ class ServedModel {
 
   /// Passes the request and its payload to the worker, and the answer to the client. Throws if the
   /// worker dies.
-  void run(wire::RunT request);
+  void relay(Message request);
 
   bool alive() const { return process_.alive(); }
 
@@ -66,10 +67,11 @@ class ServedModel {
   Services& services_;
   Channel& client_;
   std::function<void(std::string_view)> log_failed_job_;
+  Digest digest_;
   Process process_;
   Channel worker_;
   std::shared_ptr<Accelerator> accelerator_;
-  std::unique_ptr<DeviceMemory> aperture_;
+  std::optional<SharedAperture::Tenant> tenant_;
 };
 
 }  // namespace ferrule::rpc

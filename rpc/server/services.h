@@ -7,6 +7,7 @@
 #include "rpc/server/bundle_cache.h"
 #include "rpc/server/job_queue.h"
 #include "rpc/server/launcher.h"
+#include "runtime/shared_aperture.h"
 
 namespace ferrule::rpc {
 
@@ -16,6 +17,7 @@ struct Services {
   std::chrono::milliseconds timeout;
   BundleCache cache;
   JobQueue queue;
+  ApertureIndex apertures;
 };
 
 }  // namespace ferrule::rpc

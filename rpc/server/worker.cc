@@ -34,7 +34,7 @@ class Mirror final : public DeviceMemory {
     server_.send(make_message(wire::WriteApertureT{.offset = offset}),
                  {bytes_.subspan(offset, size_bytes)});
     expect<wire::DoneT>(server_.receive_whenever());
-    // The first range is the image, which the CPU never looks at again.
+    // The first range has the weights, which the CPU never looks at again.
     if (std::exchange(fresh_, false)) madvise(bytes_.data(), bytes_.size(), MADV_DONTNEED);
   }
 
@@ -53,8 +53,9 @@ class Mirror final : public DeviceMemory {
 /// It has one aperture, as a session does.
 class ServersAccelerator final : public Accelerator {
  public:
-  ServersAccelerator(Channel& server, const isa::Hardware& wanted, bool time_instructions)
-      : server_(server), time_instructions_(time_instructions) {
+  ServersAccelerator(Channel& server, const isa::Hardware& wanted, std::int64_t shared_bytes,
+                     bool time_instructions)
+      : server_(server), shared_bytes_(shared_bytes), time_instructions_(time_instructions) {
     server_.send(make_message(wire::OpenT{.hardware = encode_hardware(wanted)}));
     hardware_ = decode_hardware(expect<wire::OpenT>(server_.receive_whenever()).hardware);
   }
@@ -62,7 +63,8 @@ class ServersAccelerator final : public Accelerator {
   const isa::Hardware& hardware() const override { return hardware_; }
 
   std::unique_ptr<DeviceMemory> allocate(std::int64_t size_bytes) override {
-    server_.send(make_message(wire::AllocateT{.size_bytes = size_bytes}));
+    server_.send(
+        make_message(wire::AllocateT{.size_bytes = size_bytes, .shared_bytes = shared_bytes_}));
     const auto granted = expect<wire::AllocateT>(server_.receive_whenever());
     return std::make_unique<Mirror>(server_, granted.size_bytes);
   }
@@ -83,6 +85,7 @@ class ServersAccelerator final : public Accelerator {
 
  private:
   Channel& server_;
+  std::int64_t shared_bytes_;
   bool time_instructions_;
   isa::Hardware hardware_;
   StepTiming last_job_;
@@ -98,7 +101,10 @@ class Worker {
     while (true) {
       Message request = server_.receive_whenever();
       try {
-        if (session_) {
+        if (session_ && request.AsReset() != nullptr) {
+          session_->reset();
+          server_.send(make_message(wire::DoneT{}));
+        } else if (session_) {
           run(expect<wire::RunT>(std::move(request)));
         } else {
           load(expect<wire::LoadT>(std::move(request)));
@@ -117,7 +123,8 @@ class Worker {
 
     options_ = {.threads = request.threads, .profile = request.profile};
     const auto open = [&](const isa::Hardware& wanted) {
-      return std::make_shared<ServersAccelerator>(server_, wanted, options_.profile);
+      return std::make_shared<ServersAccelerator>(server_, wanted, shared_bytes_of(*bundle),
+                                                  options_.profile);
     };
     session_ = make_local_device(open)->load(bundle, options_);
 
@@ -134,6 +141,7 @@ class Worker {
     wire::OutputsT answer;
     answer.outputs = encode_types(outputs);
     answer.counters = encode_counters(session_->counters());
+    answer.is_full = session_->is_full();
     const Bytes profile = options_.profile ? encode_profile(session_->profile()) : Bytes();
     Payload payload = payload_of(outputs);
     payload.emplace_back(profile);

@@ -6,7 +6,7 @@ ferrule_library(agreement
 add_dependencies(ferrule_agreement rtl_models)
 
 ferrule_test(accel
-  SOURCES cycle_test.cc layer_test.cc placement_test.cc random_kinds.cc
+  SOURCES cycle_test.cc layer_test.cc placement_test.cc random_kinds.cc rows_test.cc
   LIBRARIES ferrule_agreement ferrule_sim_testing)
 target_compile_definitions(accel_test PRIVATE FERRULE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 

@@ -231,7 +231,7 @@ Network inverted_residual() {
 std::int64_t image_traffic(const Network& network, const Schedule& schedule) {
   std::int64_t bytes = 0;
   for (const Tile& tile : schedule.tiles) {
-    for (const auto& [cargo, transfer] : moves_of(tile, network, schedule)) {
+    for (const auto& [cargo, transfer, limits] : moves_of(tile, network, schedule)) {
       if (cargo != Cargo::constants) bytes += transfer.planes * transfer.rows * transfer.row_bytes;
     }
   }

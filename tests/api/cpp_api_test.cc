@@ -57,6 +57,22 @@ TEST(CppApi, AGraphMadeByHandRunsInFloat) {
   EXPECT_FALSE(session.counter("cycles"));
 }
 
+TEST(CppApi, AStateCarriesOnUntilItIsReset) {
+  ferrule::Graph graph;
+  const auto x = graph.input("x", FERRULE_FLOAT32, {2});
+  const auto total = graph.add("Add", {x, graph.input("sum", FERRULE_FLOAT32, {2})});
+  graph.output(graph.add("Neg", {total}));
+  graph.output(total);
+  ferrule::CompileOptions options = for_cpu();
+  options.settings = {"state=sum=" + total};
+  ferrule::Session session(ferrule::compile(graph, options));
+  const ferrule::Tensor step({2}, Floats{1, 2});
+  session.run({step});
+  EXPECT_THAT(session.run({step}).at(0).values<float>(), ElementsAre(-2, -4));
+  session.reset();
+  EXPECT_THAT(session.run({step}).at(0).values<float>(), ElementsAre(-1, -2));
+}
+
 TEST(CppApi, AndOnTheRtlOnceItIsCalibratedAndSaved) {
   const std::string path = ::testing::TempDir() + "cpp_api_edges.frl";
   ferrule::compile(edges(), {.calibration = {{wave()}}}).save(path);

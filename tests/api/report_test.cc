@@ -24,8 +24,13 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::Not;
 
+struct Stateless : Session {
+  void reset() override {}
+  bool is_full() const override { return false; }
+};
+
 /// Adds `offset` to the first element of its input.
-struct Shifter : Session {
+struct Shifter : Stateless {
   explicit Shifter(float by) : offset(by) {}
   std::span<const Tensor> run(std::span<const Tensor> inputs) override {
     output = inputs[0].clone();

@@ -67,9 +67,9 @@ def test_a_large_max_pool(layers_of, rows, cols):
 
 
 def test_a_reshape_between_convs(layers_of):
-    layers = layers_of([("Reshape", "fold", {})], sizes=np.int64([1, 8, 4, 16]))
+    layers = layers_of([("Reshape", "fold", {})], sizes=np.int64([2, 8, 4, 8]))
     [reason] = reasons(layers, "fold")
-    assert "reshape [1, 8, 8, 8] to [1, 8, 4, 16]" in reason
+    assert "reshape [1, 8, 8, 8] to [2, 8, 4, 8]" in reason
     assert "move it" in reason
 
 

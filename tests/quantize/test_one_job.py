@@ -150,6 +150,7 @@ SAME_SHAPE = {
     "two upsamplings": two_upsamplings,
     "shuffle of two groups": partial(channel_shuffle, groups=2),
     "shuffle of three groups": partial(channel_shuffle, groups=3),
+    "pixels folded anew": lambda g, x: g.node("Reshape", x, np.int64([1, CHANNELS, 6, 20])),
     "average without padding": one_node("AveragePool", kernel_shape=[3, 5], pads=[1, 2] * 2),
 }
 GRAPHS = {name: partial(between_convs, middle) for name, middle in SAME_SHAPE.items()} | {

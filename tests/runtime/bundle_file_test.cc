@@ -27,15 +27,16 @@ EQUAL_IF_FIELDS_ARE(Port, name, dtype, shape, slot)
 EQUAL_IF_FIELDS_ARE(HostStep, symbol, inputs, outputs, types, failures)
 EQUAL_IF_FIELDS_ARE(Program, address, length)
 EQUAL_IF_FIELDS_ARE(JobPort, slot, address, dtype, shape)
-EQUAL_IF_FIELDS_ARE(JobStep, program, inputs, outputs, layers)
+EQUAL_IF_FIELDS_ARE(JobStep, program, inputs, outputs, layers, lengths, length_rules)
+EQUAL_IF_FIELDS_ARE(State, input, output)
 EQUAL_IF_FIELDS_ARE(HostCode, cpu, architecture, features, library)
 EQUAL_IF_FIELDS_ARE(AcceleratorImage, hardware, clock, aperture, image)
 EQUAL_IF_FIELDS_ARE(Layer, name, operation, placement, reason, macs, cycles, tiling, read, written,
                     display_name, is_wide, widening_cycles)
-EQUAL_IF_FIELDS_ARE(Recipe, ranges, float_layers, mean, deviation, is_fitted)
+EQUAL_IF_FIELDS_ARE(Recipe, ranges, float_layers, mean, deviation, is_fitted, has_rows)
 EQUAL_IF_FIELDS_ARE(Preprocessing, resize, crop, mean, deviation)
-EQUAL_IF_FIELDS_ARE(Bundle, target, inputs, outputs, steps, hosts, constants, symbols, accelerator,
-                    layers, ir, preprocessing, labels, recipe)
+EQUAL_IF_FIELDS_ARE(Bundle, target, inputs, outputs, states, steps, hosts, constants, symbols,
+                    accelerator, layers, ir, preprocessing, labels, recipe)
 
 }  // namespace ferrule
 

@@ -68,7 +68,8 @@ Outcome run_sample(const Bundle& bundle, const Evaluator& evaluator,
 /// Adds up outcomes, in the order of the data.
 class Tally {
  public:
-  Tally(std::int64_t inferences, const Truth& truth) : inferences_(inferences), truth_(truth) {}
+  Tally(std::int64_t inferences, const Truth& truth, bool has_state)
+      : inferences_(inferences), truth_(truth), has_state_(has_state) {}
 
   void add(const Outcome& outcome) {
     const std::int64_t examples = outcome.examples;
@@ -93,7 +94,7 @@ class Tally {
         ++sum_.unlike_sizes;
       }
     }
-    sum_.cycles = std::max(sum_.cycles, outcome.cycles);
+    sum_.cycles = has_state_ ? outcome.cycles : std::max(sum_.cycles, outcome.cycles);
     if (outcome.difference) {
       if (!sum_.mismatch) sum_.mismatch = {sum_.inferences, 0, *outcome.difference};
       ++sum_.mismatch->count;
@@ -124,6 +125,7 @@ class Tally {
  private:
   std::int64_t inferences_;
   const Truth& truth_;
+  bool has_state_;
   Evaluation sum_;
   std::int64_t right_ = 0;
   std::int64_t reference_right_ = 0;
@@ -133,6 +135,15 @@ class Tally {
 
 }  // namespace
 
+std::vector<Tensor> Evaluator::prepare(const Samples& data, std::int64_t index) const {
+  if (index == 0 || data.starts_file(index) || model->is_full()) {
+    for (Session* session : {model.get(), reference.get(), on_other_device.get()}) {
+      if (session != nullptr) session->reset();
+    }
+  }
+  return data.get(index);
+}
+
 Evaluation evaluate(const Bundle& bundle, std::span<const Evaluator> evaluators,
                     const Samples& data, const Truth& truth, const Progress& progress) {
   const std::optional<std::int64_t> classes = class_count(bundle);
@@ -141,10 +152,11 @@ Evaluation evaluate(const Bundle& bundle, std::span<const Evaluator> evaluators,
     require(label >= 0 && (!scores_classes || label < *classes),
             "the model has no class {}; classes count from 0", label);
   }
-  Tally tally(data.count, truth);
+  Tally tally(data.count, truth, !bundle.states.empty());
   progress("evaluating", 0, data.count);
   run_in_order(data.count, evaluators.size(), [&](std::size_t worker, std::int64_t i) -> Commit {
-    return [&, i, outcome = run_sample(bundle, evaluators[worker], data.get(i))] {
+    return [&, i,
+            outcome = run_sample(bundle, evaluators[worker], evaluators[worker].prepare(data, i))] {
       tally.add(outcome);
       progress("evaluating", i + 1, data.count);
     };

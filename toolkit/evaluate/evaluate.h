@@ -20,6 +20,10 @@ struct Evaluator {
   std::unique_ptr<Session> model;
   std::unique_ptr<Session> reference;
   std::unique_ptr<Session> on_other_device;  ///< The same bundle on another device.
+
+  /// Gives a sample, having reset any state at the start of a file or once it is full. A bundle
+  /// with state has one evaluator, which takes every sample in order.
+  std::vector<Tensor> prepare(const Samples& data, std::int64_t index) const;
 };
 
 /// The first inference for which the model's outputs on the two devices aren't the same.

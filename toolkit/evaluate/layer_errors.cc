@@ -54,7 +54,8 @@ Noises run_samples(std::span<const Evaluator> evaluators, std::span<const Pair> 
                    const Samples& data, std::string_view stage, const Progress& progress) {
   Noises sums(pairs.size());
   run_in_order(data.count, evaluators.size(), [&](std::size_t worker, std::int64_t i) -> Commit {
-    return [&, i, noises = run_sample(evaluators[worker], pairs, data.get(i))] {
+    return [&, i,
+            noises = run_sample(evaluators[worker], pairs, evaluators[worker].prepare(data, i))] {
       for (std::size_t k = 0; k < sums.size(); ++k) {
         if (noises[k]) sums[k] = sums[k].value_or(Noise{}) += *noises[k];
       }

@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "base/error.h"
@@ -20,6 +21,28 @@ constexpr int max_default_workers = 16;
 
 bool Recompiler::has_model() const { return !request_.model.ends_with(".frl"); }
 
+/// With the bundle's states, and the ranges of its open dimensions, unless the user gave any.
+CompileRequest Recompiler::base_request() const {
+  CompileRequest request = request_;
+  std::vector<Port> ports = bundle_.inputs;
+  for (const auto& [input, output] : bundle_.states) {
+    request.settings.states.push_back(input.name + "=" + output.name);
+    ports.push_back(input);
+  }
+  auto& dimensions = request.fixed_inputs.dimensions;
+  const bool needs_ranges = bundle_.recipe.has_rows || !bundle_.states.empty();
+  if (!needs_ranges || !dimensions.empty() || request.model.ends_with(".ir")) return request;
+  std::set<std::string> seen;
+  for (const Port& port : ports) {
+    for (const PortDimension& dimension : port.shape) {
+      const bool is_symbol = dimension.name.find_first_of(" (") == std::string::npos;
+      if (is_static(dimension) || !is_symbol || !seen.insert(dimension.name).second) continue;
+      dimensions.push_back({dimension.name, dimension.min, dimension.max});
+    }
+  }
+  return request;
+}
+
 std::shared_ptr<const Bundle> Recompiler::reference() const {
   return has_model() ? in_float(false) : taking_the_data(load_bundle(request_.model));
 }
@@ -29,7 +52,7 @@ std::shared_ptr<const Bundle> Recompiler::with_tensors_kept() const {
           "to see a bundle's layers, its model is compiled again; give --reference that model "
           "rather than the bundle {}",
           request_.model);
-  CompileRequest request = request_;
+  CompileRequest request = base_request();
   request.like = &bundle_;
   request.settings.layer_outputs = "kept";
   return taking_the_data(compile_model(request).bundle);
@@ -57,7 +80,7 @@ std::vector<LayerError> Recompiler::layer_errors(int workers, int threads) const
 }
 
 std::shared_ptr<const Bundle> Recompiler::with_layers_isolated() const {
-  CompileRequest request = request_;
+  CompileRequest request = base_request();
   request.like = &bundle_;
   request.settings.target = "cpu";
   request.settings.hosts = {"native"};
@@ -66,12 +89,14 @@ std::shared_ptr<const Bundle> Recompiler::with_layers_isolated() const {
 }
 
 std::shared_ptr<const Bundle> Recompiler::in_float(bool keep_tensors) const {
-  CompileRequest request = request_;
+  CompileRequest request = base_request();
   request.settings.target = "cpu";
   request.camera_mean = bundle_.recipe.camera_mean;
   request.camera_std = bundle_.recipe.camera_std;
   if (keep_tensors) {
-    request.settings.layer_outputs = bundle_.recipe.is_fitted ? "kept" : "unfitted";
+    request.settings.layer_outputs = bundle_.recipe.has_rows    ? "rows"
+                                     : bundle_.recipe.is_fitted ? "kept"
+                                                                : "unfitted";
   }
   return taking_the_data(compile_model(request).bundle);
 }

@@ -29,6 +29,7 @@ class Recompiler {
   std::vector<LayerError> layer_errors(int workers, int threads) const;
 
  private:
+  CompileRequest base_request() const;
   std::shared_ptr<const Bundle> with_layers_isolated() const;
   std::shared_ptr<const Bundle> in_float(bool keep_tensors) const;
   std::shared_ptr<const Bundle> taking_the_data(Bundle other) const;

@@ -24,10 +24,14 @@ Measurement measure(const Bundle& bundle, Session& session, const Samples& sampl
   require(samples.count > 0 && repeat > 0, "there is nothing to run");
   std::vector<std::vector<Tensor>> parts(bundle.outputs.size());
   std::vector<double> seconds;
-  for (std::int64_t i = 0; i < samples.count; ++i) {
+  // With state, each sample depends on those before it, so it is the whole sequence that repeats.
+  const std::int64_t passes = bundle.states.empty() ? 1 : repeat;
+  for (std::int64_t step = 0; step < passes * samples.count; ++step) {
+    const std::int64_t i = step % samples.count;
+    if (samples.starts_file(i) || (i == 0 && step > 0)) session.reset();
     const std::vector<Tensor> inputs = samples.get(i);
     std::span<const Tensor> outputs;
-    for (std::int64_t round = 0; round < repeat; ++round) {
+    for (std::int64_t round = 0; round < repeat / passes; ++round) {
       progress("running", std::ssize(seconds), result.runs);
       const auto start = std::chrono::steady_clock::now();
       outputs = session.run(inputs);
@@ -35,7 +39,8 @@ Measurement measure(const Bundle& bundle, Session& session, const Samples& sampl
       seconds.push_back(taken.count());
     }
     // Clones leave the session its own memory for the next sample.
-    for (std::size_t k = 0; k < parts.size(); ++k) parts[k].push_back(outputs[k].clone());
+    for (std::size_t k = 0; step == i && k < parts.size(); ++k)
+      parts[k].push_back(outputs[k].clone());
     result.batch = dynamic_batch(bundle, inputs);
   }
   progress("running", result.runs, result.runs);

@@ -49,6 +49,12 @@ bool read_sample(void* pointer, int64_t index, ferrule_tensor* inputs) {
   });
 }
 
+const int64_t* sequence_starts(void* pointer, size_t* count) {
+  const Samples& samples = static_cast<Context*>(pointer)->samples;
+  *count = samples.file_starts.size();
+  return samples.file_starts.data();
+}
+
 bool show_progress(void* pointer, const char* stage, int64_t done, int64_t total) {
   return attempt(pointer, [&](Context& context) { context.request.progress(stage, done, total); });
 }
@@ -120,7 +126,8 @@ Handle compile_in(const Module& library, Context& context) {
       .progress = show_progress,
       .context = &context,
       .settings = settings.data(),
-      .setting_count = settings.size()};
+      .setting_count = settings.size(),
+      .sequence_starts = sequence_starts};
   return make(library, context, FERRULE_IMPORT(library, ferrule_compile), request.model.c_str(),
               &options);
 }

@@ -111,6 +111,8 @@ std::string bundle_json(const Bundle& bundle, const BundleDetails& details) {
                  {"host_constant_bytes", bundle.host_constants.size_bytes()},
                  {"labels", bundle.labels},
                  {"float_layers", bundle.recipe.float_layers}};
+  for (const State& state : bundle.states)
+    object["states"].push_back({{"input", state.input.name}, {"output", state.output.name}});
   Json& hosts = object["hosts"] = Json::array();
   for (const HostCode& host : bundle.hosts) hosts.push_back(host.cpu);
   if (bundle.accelerator) {
@@ -154,7 +156,7 @@ std::string run_json(const Bundle& bundle, const Measurement& measurement,
   if (bundle.accelerator) object["estimated_cycles"] = accelerator_totals(bundle).estimated_cycles;
   if (const auto& counted = measurement.counters) {
     object["cycles"] = counted->cycles;
-    object["utilisation"] = utilisation(bundle, counted->cycles);
+    if (!has_lengths(bundle)) object["utilisation"] = utilisation(bundle, counted->cycles);
     object["counters"] = counters_json(*counted);
   }
   if (!measurement.profile.empty()) object["profile"] = profile_json(bundle, measurement);

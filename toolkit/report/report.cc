@@ -70,6 +70,13 @@ std::vector<Row> summary_rows(const Bundle& bundle) {
   if (!bundle.recipe.float_layers.empty())
     rows.push_back({"kept in float", float_layers_text(bundle)});
 
+  if (!bundle.states.empty()) {
+    const State& first = bundle.states.front();
+    const std::size_t others = bundle.states.size() - 1;
+    rows.push_back({"state", fmt::format("'{}' from '{}'{}", first.input.name, first.output.name,
+                                         others > 0 ? fmt::format(", and {} more", others) : "")});
+  }
+
   std::vector<std::string> cpus;
   cpus.reserve(bundle.hosts.size());
   for (const HostCode& host : bundle.hosts) cpus.push_back(host.cpu);
@@ -85,9 +92,11 @@ std::vector<Row> summary_rows(const Bundle& bundle) {
 
   if (bundle.accelerator) {
     const std::int64_t cycles = accelerated.estimated_cycles;
-    rows.push_back({"estimated", fmt::format("{}, {}, {} utilisation (host work excluded)",
-                                             count_of(cycles, "cycle"), clock_text(bundle, cycles),
-                                             percent(utilisation(bundle, cycles)))});
+    rows.push_back(
+        {"estimated",
+         fmt::format("{}{}, {}, {} utilisation (host work excluded)", count_of(cycles, "cycle"),
+                     has_lengths(bundle) ? " at the longest" : "", clock_text(bundle, cycles),
+                     percent(utilisation(bundle, cycles)))});
   }
   return rows;
 }
@@ -247,7 +256,8 @@ std::string run_report(const Bundle& bundle, const Measurement& measurement,
     const std::int64_t cycles = measurement.counters->cycles;
     rows.push_back({"cycles", fmt::format("{} (would take {})", with_commas(cycles),
                                           clock_text(bundle, cycles))});
-    rows.push_back({"utilisation", percent(utilisation(bundle, cycles))});
+    // The bundle knows the MACs of its longest input alone.
+    if (!has_lengths(bundle)) rows.push_back({"utilisation", percent(utilisation(bundle, cycles))});
   }
   return (classify ? classes_table(bundle, examples, context) + "\n" : "") + to_text({rows});
 }

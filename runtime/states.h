@@ -1,0 +1,35 @@
+// The tensors that a session carries from one run to the next.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "runtime/bundle.h"
+
+namespace ferrule {
+
+/// Refers to `states`, which must outlive it.
+class StateValues {
+ public:
+  explicit StateValues(std::span<const State> states);
+
+  void reset();
+  bool is_full() const { return first_full() != values_.size(); }
+
+  /// One for each state. Refuses to give them once one has outgrown its range.
+  std::span<const Tensor> for_run() const;
+
+  /// Takes the elements of a run's output, and leaves it the last ones' memory to use again.
+  void take(std::size_t state, Tensor& output);
+
+ private:
+  std::size_t first_full() const;
+
+  std::span<const State> states_;
+  std::vector<Tensor> values_;
+};
+
+/// Refuses a run of a bundle with states, after a device has failed in an earlier one.
+[[noreturn]] void refuse_lost_state();
+
+}  // namespace ferrule
