@@ -8,7 +8,20 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from bench import accuracy, advice, compiler, data, loops, networks, rate, rpc, speed, table, widths
+from bench import (
+    accuracy,
+    advice,
+    compiler,
+    data,
+    loops,
+    networks,
+    rate,
+    rpc,
+    sequences,
+    speed,
+    table,
+    widths,
+)
 from bench.workbench import Workbench
 
 SECTIONS: dict[str, Callable[[Workbench], Iterator[table.Row]]] = {
@@ -18,6 +31,11 @@ SECTIONS: dict[str, Callable[[Workbench], Iterator[table.Row]]] = {
     "accuracy": accuracy.accuracy,
     "transformer": accuracy.transformer,
     "widths": widths.widths,
+    "deit": sequences.deit,
+    "minilm": sequences.minilm,
+    "whisper": sequences.whisper,
+    "gpt2": sequences.gpt2,
+    "silero": sequences.silero,
     "advice": advice.advice,
     "sim": speed.sim,
     "rtl": speed.rtl,

@@ -49,7 +49,7 @@ def seconds_around(
 
 
 def run(
-    bundle: Path, inputs: Path, *options: str | Path, device: str = "sim", kernel: str = ""
+    bundle: Path, inputs: str | Path, *options: str | Path, device: str = "sim", kernel: str = ""
 ) -> dict[str, Any]:
     """What `run --json` reports. `kernel` is the functional simulator's."""
     command = ("env", f"FERRULE_SIM_KERNEL={kernel}", PROGRAM, "run", bundle, "--json")
@@ -67,9 +67,9 @@ def inspect(bundle: Path) -> dict[str, Any]:
     return contents
 
 
-def outputs(bundle: Path, inputs: Path) -> NDArray[np.float32]:
+def outputs(bundle: Path, inputs: str | Path, *options: str) -> NDArray[np.float32]:
     folder = bundle.with_suffix(".outputs")
-    run(bundle, inputs, "--output", folder)
+    run(bundle, inputs, "--output", folder, *options)
     result: NDArray[np.float32] = np.load(folder / "output_0.npy")
     return result
 

@@ -1,6 +1,6 @@
 """Cycles on the RTL: six networks on pynq-z2, and the effect of other hardware."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -50,14 +50,22 @@ class Run:
         return f"{self.report['cycles']:,} ({self.report['utilisation']:.1%})"
 
 
-def run_bundle(bench: Workbench, bundle: Path, example: Path, *options: str) -> Run:
+def run_bundle(
+    bench: Workbench,
+    bundle: Path,
+    example: str | Path,
+    *options: str,
+    more_inputs: Sequence[str] = (),
+) -> Run:
     folder = bench.new_path()
 
     def outputs(device: str) -> list[bytes]:
         return [path.read_bytes() for path in sorted((folder / device).iterdir())]
 
-    ferrule.run(bundle, example, "--output", folder / "sim")
-    report = ferrule.run(bundle, example, "--output", folder / "rtl", *options, device="rtl")
+    ferrule.run(bundle, example, *more_inputs, "--output", folder / "sim")
+    report = ferrule.run(
+        bundle, example, *more_inputs, "--output", folder / "rtl", *options, device="rtl"
+    )
     jobs = sum(step["kind"] == "job" for step in ferrule.inspect(bundle)["steps"])
     return Run(report, jobs, outputs("rtl") == outputs("sim"))
 

@@ -22,24 +22,30 @@ LIMITS = {
 MAX_ADDED_CYCLES_PERCENT = 25
 
 
-def _measure(bench: Workbench, imagenet: data.ImageNet, name: str) -> Iterator[Row]:
+def top1(
+    bench: Workbench, imagenet: data.ImageNet, name: str, target: str, limits: tuple[float, float]
+) -> Iterator[Row]:
     title, model, (inputs, classes) = TITLES[name], zoo.model(name), imagenet.evaluation
-    bundle = bench.by_default(name, TARGET)
+    bundle = bench.by_default(name, target)
     reference = peer.Session(model.path, threads=0).outputs(inputs)
     ours = ferrule.outputs(bundle, bench.save(inputs))
 
-    in_float, top1, agreement = (
+    in_float, right, agreement = (
         100 * float(np.mean(logits.argmax(axis=1) == truth))
         for logits, truth in ((reference, classes), (ours, classes), (ours, reference.argmax(1)))
     )
-    max_loss, min_agreement = LIMITS[name]
-    close = Target(f">= float - {max_loss}", in_float - top1 <= max_loss)
-    yield Row(f"{title} on {TARGET}, top-1 (float: {in_float:.2f}%)", f"{top1:.2f}%", target=close)
+    max_loss, min_agreement = limits
+    close = Target(f">= float - {max_loss}", in_float - right <= max_loss)
+    yield Row(f"{title} on {target}, top-1 (float: {in_float:.2f}%)", f"{right:.2f}%", target=close)
     alike = at_least(agreement, min_agreement, "%")
     yield Row("Its agreement with float", f"{agreement:.2f}%", target=alike)
     yield Row("Its logit SQNR", f"{accuracy.sqnr_db(reference, ours):.2f} dB")
 
-    run = networks.run_bundle(bench, bundle, model.example_input)
+
+def _measure(bench: Workbench, imagenet: data.ImageNet, name: str) -> Iterator[Row]:
+    yield from top1(bench, imagenet, name, TARGET, LIMITS[name])
+    bundle = bench.by_default(name, TARGET)
+    run = networks.run_bundle(bench, bundle, zoo.model(name).example_input)
     yield Row("Its cycles", run.cycles_text())
     layers = ferrule.inspect(bundle)["layers"]
     widening = sum(layer["int16"]["added_cycles"] for layer in layers if "int16" in layer)
@@ -47,7 +53,7 @@ def _measure(bench: Workbench, imagenet: data.ImageNet, name: str) -> Iterator[R
     affordable = at_most(added, MAX_ADDED_CYCLES_PERCENT, "%")
     yield Row("What 16 bits add to them, by estimate", f"{added:.1f}%", target=affordable)
     yield Row("Its jobs", str(run.jobs), target=Target("one, with all MACs", run.is_whole))
-    yield from networks.agreement(title, run)
+    yield from networks.agreement(TITLES[name], run)
 
 
 def _compile_times(bench: Workbench) -> Iterator[Row]:

@@ -20,6 +20,7 @@ TITLES = {
     zoo.EFFICIENTNET_B0_TRAINED: "EfficientNet-B0",
     zoo.MOBILENET_V3_SMALL_TRAINED: "MobileNetV3-small",
     zoo.VIT_TINY: "ViT-tiny",
+    zoo.DEIT_TINY: "DeiT-tiny",
     zoo.VIT_BASE: "ViT-base",
 }
 
@@ -39,7 +40,7 @@ class Workbench:
         self._files += 1
         return self.scratch / f"{self._files}{suffix}"
 
-    def save(self, array: NDArray[np.float32]) -> Path:
+    def save(self, array: NDArray[np.generic]) -> Path:
         path = self.new_path(".npy")
         np.save(path, array)
         return path

@@ -4,9 +4,28 @@ import shutil
 import sys
 from pathlib import Path
 
-from tools import photos, zoo
+import numpy as np
+
+from tools import corpus, photos, sequences, zoo
 
 TUTORIALS = Path(__file__).resolve().parents[1] / "tutorials"
+
+
+def _write_language_model(folder: Path) -> None:
+    folder.mkdir(exist_ok=True)
+    for file in sequences.gpt2_step().parent.glob("model.onnx*"):
+        shutil.copy(file, folder)
+    np.save(folder / "tokens.npy", sequences.passages("calibration", 1, 256).T)
+    np.save(folder / "positions.npy", np.arange(256)[:, np.newaxis])
+
+
+def _write_voice_detector(folder: Path) -> None:
+    (folder / "frames").mkdir(parents=True, exist_ok=True)
+    shutil.copy(sequences.voice_detector(), folder / "model.onnx")
+    np.save(folder / "rate.npy", corpus.SAMPLE_RATE)
+    for index, sound in enumerate(corpus.recordings("calibration")):
+        np.save(folder / "frames" / f"{index}.npy", sequences.voice_frames(sound))
+    shutil.copy(corpus.spoken_sentence(), folder / "speech.wav")
 
 
 def write_examples(folder: Path) -> None:
@@ -17,6 +36,8 @@ def write_examples(folder: Path) -> None:
         shutil.copy(file, folder)
     shutil.copy(zoo.demo_photo(), folder)
     (folder / "coffee.rgb").write_bytes(photos.pixels(zoo.demo_photo()).tobytes())
+    _write_language_model(folder / "gpt2")
+    _write_voice_detector(folder / "vad")
 
 
 if __name__ == "__main__":

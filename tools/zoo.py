@@ -28,6 +28,7 @@ RESNET50 = "resnet50.a1_in1k"
 MOBILENET_V2_TRAINED = "mobilenetv2_100.ra_in1k"
 MOBILENET_V3_SMALL_TRAINED = "mobilenetv3_small_100.lamb_in1k"
 EFFICIENTNET_B0_TRAINED = "efficientnet_b0.ra_in1k"
+DEIT_TINY = "deit_tiny_patch16_224.fb_in1k"
 VIT_BASE = "google/vit-base-patch16-224"  # Trained with a mean and deviation of 0.5.
 
 # With seeded random weights: any of timm's architectures, any of torchvision's, and our own.
@@ -100,7 +101,7 @@ def model(name: str = RESNET18, exporter: Exporter = "dynamo") -> Model:
         np.save(files.example_output, export.export(module, example, files.path, exporter))
         np.save(files.example_input, example)
 
-    return Model.within(_cached(f"{re.sub('[/:]', '-', name)}-{exporter}", fill), exporter)
+    return Model.within(cached(f"{re.sub('[/:]', '-', name)}-{exporter}", fill), exporter)
 
 
 def demo_model() -> Path:
@@ -111,7 +112,7 @@ def demo_model() -> Path:
 
         resnet.write_onnx(f"timm/{RESNET18}", folder / "resnet18.onnx")
 
-    return _cached("demo-model", fill) / "resnet18.onnx"
+    return cached("demo-model", fill) / "resnet18.onnx"
 
 
 def image_size(name: str) -> int:
@@ -122,7 +123,7 @@ def labels() -> Path:
     """ImageNet's 1,000 classes, one a line, each by the first of its synonyms."""
 
     def lines(name: str) -> list[str]:
-        table = _package_file("timm", f"timm/data/_info/{name}")
+        table = package_file("timm", f"timm/data/_info/{name}")
         return table.read_text(encoding="utf-8").splitlines()
 
     def fill(folder: Path) -> None:
@@ -131,7 +132,7 @@ def labels() -> Path:
         names = "".join(f"{words.split(',')[0]}\n" for words in classes)
         (folder / "imagenet.txt").write_text(names, encoding="utf-8")
 
-    return _cached("labels", fill) / "imagenet.txt"
+    return cached("labels", fill) / "imagenet.txt"
 
 
 def calibration_photos() -> Path:
@@ -146,17 +147,17 @@ def demo_photo() -> Path:
 def _photos(entry: str, names: tuple[str, ...]) -> Path:
     def fill(folder: Path) -> None:
         for name in names:
-            shutil.copyfile(_package_file("scikit-image", f"skimage/data/{name}"), folder / name)
+            shutil.copyfile(package_file("scikit-image", f"skimage/data/{name}"), folder / name)
 
-    return _cached(entry, fill)
+    return cached(entry, fill)
 
 
-def _package_file(package: str, path: str) -> Path:
+def package_file(package: str, path: str) -> Path:
     """A data file of a package that isn't imported, since the demo lacks what it depends on."""
     return Path(str(metadata.distribution(package).locate_file(path)))
 
 
-def _cached(entry: str, fill: Callable[[Path], None]) -> Path:
+def cached(entry: str, fill: Callable[[Path], None]) -> Path:
     """The entry's folder, which appears whole or not at all, even if two processes make it."""
     cache = Path(os.environ.get("FERRULE_CACHE") or Path.home() / ".cache" / "ferrule")
     folder = cache.absolute() / f"zoo-{CACHE_VERSION}" / entry

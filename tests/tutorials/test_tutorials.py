@@ -19,6 +19,8 @@ EXPECTED = {
     "ci": ["agreement  100", "status 1"],
     "deploy": ["espresso", "checks passed on tcp://", "espresso", "cycles"],
     "embed": ["\nespresso\n"],
+    "generate": ["in 1 job", "Thank you very much\n", "Thank you very much "],
+    "listen": ["speech starts", "speech ends"],
     "matmul": [" cycles\n", "status 2"],
     "quantization": ["own SQNR", "drops most", "own SQNR", "kept in float  fc"],
     "sizing": ["lanes=32", "lanes=8", "lanes = 16", "wrote mine.html", "pynq-z2.tcl"],
