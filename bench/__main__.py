@@ -32,6 +32,7 @@ SECTIONS: dict[str, Callable[[Workbench], Iterator[table.Row]]] = {
     "transformer": accuracy.transformer,
     "widths": widths.widths,
     "deit": sequences.deit,
+    "large": sequences.large,
     "minilm": sequences.minilm,
     "whisper": sequences.whisper,
     "gpt2": sequences.gpt2,

@@ -58,8 +58,9 @@ def run(
     return report
 
 
-def evaluate(bundle: Path, *options: str | Path) -> None:
-    _call(PROGRAM, "eval", bundle, *options)
+def evaluate(bundle: Path, *options: str | Path) -> dict[str, Any]:
+    report: dict[str, Any] = json.loads(_call(PROGRAM, "eval", bundle, "--json", *options).stdout)
+    return report
 
 
 def inspect(bundle: Path) -> dict[str, Any]:

@@ -58,6 +58,23 @@ def deit(bench: Workbench) -> Iterator[Row]:
             yield from widths.top1(bench, bench.imagenet, zoo.DEIT_TINY, target, (1.2, 95))
 
 
+def _large(bench: Workbench, title: str, model: Path, *preprocessing: str) -> Iterator[Row]:
+    """Calibrated on the demo's photos, and judged on one other, since these are slow."""
+    options = ("--target", PRESETS[0], "--calibrate", str(zoo.calibration_photos()), *preprocessing)
+    bundle, title = bench.compile(model, *options).bundle, f"{title} on {PRESETS[0]}"
+    found = ferrule.evaluate(bundle, "--data", zoo.demo_photo(), "--reference", model)
+    yield Row(f"{title}, SQNR of its worst output", f"{found['sqnr_db']:.1f} dB")
+    yield from _cycle_rows(title, networks.run_bundle(bench, bundle, zoo.demo_photo()), None)
+
+
+def large(bench: Workbench) -> Iterator[Row]:
+    half = ("--resize", "224", "--mean", "0.5", "--std", "0.5")
+    yield from _large(bench, "ViT-base", zoo.model(zoo.VIT_BASE).path, *half)
+    size = str(sequences.DETR_SIZE)
+    square = ("--preprocess", "imagenet", "--resize", size, "--crop", size)
+    yield from _large(bench, "DETR-ResNet-50", sequences.detr(), *square)
+
+
 def minilm(bench: Workbench) -> Iterator[Row]:
     longest, model = 128, sequences.text_encoder()
     typical, unseen = (sequences.sentences(part, longest) for part in corpus.PARTS)
@@ -115,7 +132,7 @@ def gpt2(bench: Workbench) -> Iterator[Row]:
     states = [word for state in sequences.GPT2_STATES for word in ("--state", state)]
     exact = np.exp(np.mean([_surprise(sequences.gpt2_logits(text), text) for text in unseen]))
     for target, limit in zip(PRESETS, (1_800_000, 7_900_000), strict=True):
-        ranges, fixed = bench.new_path(".json"), ("--target", target, *states, "--dim")
+        ranges, fixed = str(bench.new_path(".json")), ("--target", target, *states, "--dim")
         options = (*fixed, f"past=0..{tokens - 1}", *data, "--save-ranges", ranges)
         bundle = bench.compile(model, *options).bundle
         surprises = [

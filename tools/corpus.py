@@ -50,4 +50,4 @@ def _samples_in(path: Path) -> NDArray[np.float32]:
     else:
         with wave.open(str(path)) as file:
             data = file.readframes(file.getnframes())
-    return (np.frombuffer(data, "<i2") / 32768).astype(np.float32)
+    return np.asarray(np.frombuffer(data, "<i2") / 32768, np.float32)

@@ -1,4 +1,4 @@
-"""Pretrained models of text and speech, exported as their users would, and their inputs.
+"""Pretrained transformers and speech models, exported as their users would, and their inputs.
 
 They are cached as the zoo's are.
 """
@@ -18,6 +18,7 @@ from tools import corpus, zoo
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 WHISPER = "openai/whisper-tiny"
 GPT2 = "distilbert/distilgpt2"
+DETR, DETR_SIZE = "facebook/detr-resnet-50", 480
 
 GPT2_CACHES = 12  # Keys and values, for each of six layers.
 GPT2_STATES = tuple(f"past{i}=present{i}" for i in range(GPT2_CACHES))
@@ -97,6 +98,22 @@ def whisper_encoder() -> Path:
         export(encoder, (torch.zeros(1, 80, 3000),), path, input_names=["features"])
 
     return _cached(WHISPER, write)
+
+
+class _Detector(torch.nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.model = transformers.AutoModelForObjectDetection.from_pretrained(DETR)
+
+    def forward(self, image: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        found = self.model(pixel_values=image)
+        return found.logits, found.pred_boxes
+
+
+def detr() -> Path:
+    """From a square photo of `DETR_SIZE` to each query's scores and box."""
+    example = (torch.zeros(1, 3, DETR_SIZE, DETR_SIZE),)
+    return _cached(DETR, lambda path: export(_Detector(), example, path, input_names=["image"]))
 
 
 def gpt2_step() -> Path:

@@ -76,6 +76,28 @@ TEST(BundleFile, KeepsEveryField) {
               Bundle{.host_constants = Tensor(DType::uint8, {0})});
 }
 
+TEST(BundleFile, HasVersionTwoOnlyForStatesOrLengths) {
+  const auto version_of = [](const Bundle& bundle) {
+    const Bytes file = serialize_bundle(bundle);
+    EXPECT_TRUE(parse_bundle(file) == bundle);
+    return static_cast<int>(file[format_offset]);
+  };
+  Bundle with_state = small_bundle(), with_lengths = small_bundle();
+  with_state.states = {{{"past", DType::float32, {}, 3}, {"next", DType::float32, {}, 1}}};
+  auto& job = std::get<JobStep>(with_lengths.steps[1]);
+  job.lengths = 1;
+  job.length_rules = {{1, 40, 12, 2, 3, 4, 5, 6, 7, 8}};
+  EXPECT_EQ(version_of(small_bundle()), 1);
+  EXPECT_EQ(version_of(with_state), 2);
+  EXPECT_EQ(version_of(with_lengths), 2);
+
+  for (const auto member : {&LengthRule::instruction, &LengthRule::first_bit, &LengthRule::least}) {
+    Bundle wrong = with_lengths;
+    std::get<JobStep>(wrong.steps[1]).length_rules[0].*member = 510;
+    EXPECT_THAT([&] { verify(wrong); }, Refuses("a rule for the lengths", "out of range"));
+  }
+}
+
 TEST(BundleFile, NeedsNoAlignment) {
   Bytes file = serialize_bundle(small_bundle());
   file.insert(file.begin(), std::byte{});
