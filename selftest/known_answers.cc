@@ -416,9 +416,8 @@ KnownAnswer rows(Opcode opcode, std::string name, std::int64_t lanes) {
   const std::int64_t length = blocks * lanes;
   Job job(opcode, std::move(name), lanes, vectors * lanes);
   const Int8s bytes = job.random(count * length);
-  std::vector<std::int32_t> x;
-  for (std::int64_t i = 0; i < count * length; ++i)
-    x.push_back((bytes[i] + 100) << (i / length % 7));
+  std::vector<std::int32_t> x(count * length);
+  for (std::int64_t i = 0; i < std::ssize(x); ++i) x[i] = (bytes[i] + 100) << (i / length % 7);
 
   const isa::Rescale rescale = is_max ? isa::to_rescale(1.0 / 256) : isa::Rescale{40'000, 0};
   job.load_channels(lanes, [&](std::int64_t) { return isa::Channel{.rescale = rescale}; });
