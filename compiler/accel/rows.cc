@@ -9,7 +9,7 @@ namespace ferrule::accel {
 namespace {
 
 /// Each of a band's tasks waits for the one before, so a band of fewer pixels wastes many cycles.
-constexpr std::int64_t ample_pixels = 64;
+constexpr std::int64_t ample_pixels = 96;
 
 /// For one pixel: two images of whole rows, and three of one block.
 std::int64_t scratch_vectors(std::int64_t channels, std::int64_t lanes) {

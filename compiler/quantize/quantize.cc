@@ -76,7 +76,8 @@ bool is_plain(const ir::Graph& graph) {
 /// Whether it attends, and its first output is a dense layer's one vector for each sample.
 bool is_classifying_transformer(const ir::Graph& graph) {
   const ir::Value scores = graph.outputs().front().value;
-  return scores.rank() == 2 && integer_form(scores).role == Role::weighted &&
+  const ir::Value last = ir::is<ir::Reshape>(scores) ? scores.input(0) : scores;
+  return scores.rank() == 2 && integer_form(last).role == Role::weighted &&
          std::ranges::any_of(graph.values(), [](ir::Value value) {
            return is_composite(value, ops::packed_attention_kind);
          });
