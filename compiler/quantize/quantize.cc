@@ -27,8 +27,9 @@ using namespace quantizer;
 constexpr double default_budget = 0.25;
 
 /// A transformer's residual stream has 16 bits in any case, and its other tensors feed its largest
-/// matmuls. So one that gives class scores gets this budget, if those are then this accurate.
-constexpr double frugal_budget = 0.05, enough_for_classes_db = 20;
+/// matmuls. So one that gives class scores gets this budget, if those are then this accurate, and
+/// the whole budget wouldn't make them better by a bit.
+constexpr double frugal_budget = 0.05, enough_for_classes_db = 20, one_bit_db = 6;
 
 /// A plain model that has this with one scale for each tensor keeps those formats, which every
 /// target has.
@@ -149,11 +150,12 @@ class Quantizer {
     progress_("measuring sensitivity", 0, 1);
     ranking_ = widener.rank(calibrator_.reference());
     progress_("choosing widths", 0, 1);
-    if (!wide_.budget && is_classifying_transformer(graph_)) {
-      precision_.wide = widener.within_budget(*ranking_, frugal_budget);
-      if (search_.sqnr_db(precision_) >= enough_for_classes_db) return;
-    }
     precision_.wide = widener.within_budget(*ranking_, wide_.budget.value_or(default_budget));
+    if (wide_.budget || !is_classifying_transformer(graph_)) return;
+    const Precision frugal{precision_.float_names, widener.within_budget(*ranking_, frugal_budget)};
+    const double wanted_db =
+        std::max(enough_for_classes_db, search_.sqnr_db(precision_) - one_bit_db);
+    if (search_.sqnr_db(frugal) >= wanted_db) precision_ = frugal;
   }
 
   void reach_goal(double goal_db) {

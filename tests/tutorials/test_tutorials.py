@@ -19,7 +19,7 @@ EXPECTED = {
     "ci": ["agreement  100", "status 1"],
     "deploy": ["espresso", "checks passed on tcp://", "espresso", "cycles"],
     "embed": ["\nespresso\n"],
-    "generate": ["in 1 job", "Thank you very much\n", "Thank you very much "],
+    "generate": ["in 1 job", "Thank you very much\n", "The United States of America is "],
     "listen": ["speech starts", "speech ends"],
     "matmul": [" cycles\n", "status 2"],
     "quantization": ["own SQNR", "drops most", "own SQNR", "kept in float  fc"],
