@@ -1,6 +1,6 @@
 """Transformers, speech and language models on the plus presets, with default options."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -29,13 +29,17 @@ def _data(bench: Workbench, option: str, **inputs: Arrays) -> list[str]:
     return options
 
 
+def _inputs(bench: Workbench, inputs: Mapping[str, NDArray[Any]]) -> list[str]:
+    """What follows the first `--input` of a run."""
+    return _data(bench, "--input", **{name: [x] for name, x in inputs.items()})[1:]
+
+
 def _outputs(bench: Workbench, bundle: Path, **inputs: NDArray[Any]) -> NDArray[np.float32]:
-    _, first, *others = _data(bench, "--input", **{name: [x] for name, x in inputs.items()})
-    return ferrule.outputs(bundle, first, *others)
+    return ferrule.outputs(bundle, *_inputs(bench, inputs))
 
 
 def _run(bench: Workbench, bundle: Path, **inputs: NDArray[Any]) -> networks.Run:
-    _, first, *others = _data(bench, "--input", **{name: [x] for name, x in inputs.items()})
+    first, *others = _inputs(bench, inputs)
     return networks.run_bundle(bench, bundle, first, more_inputs=others)
 
 

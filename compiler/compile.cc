@@ -144,8 +144,7 @@ class Pipeline {
             "use --calibrate instead",
             steering.ranges ? steering.ranges->name : "", resolved_.target.name);
     const bool keeps_resizes = fits && std::ranges::any_of(graph.values(), is_awkward_resize);
-    RowOptions rows;
-    for (const auto& [input, output] : states) rows.states.emplace_back(input, output);
+    const RowOptions rows{states};
     const ir::Graph plain =
         prepare(graph, steering.ranges, keeps_resizes, uses_rows ? &rows : nullptr);
     const std::optional<ir::Graph> fitted = fits ? fit_to_jobs(plain) : std::nullopt;

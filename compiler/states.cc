@@ -8,6 +8,7 @@
 #include "compiler/host/host.h"
 #include "compiler/ir/analysis.h"
 #include "compiler/ir/rewrite.h"
+#include "compiler/place/caches.h"
 #include "compiler/quantize/host_run.h"
 #include "runtime/ports.h"
 #include "runtime/states.h"

@@ -6,12 +6,12 @@
 #include <vector>
 
 #include "compiler/ir/graph.h"
-#include "compiler/place/caches.h"
+#include "compiler/ir/state_link.h"
 #include "runtime/samples.h"
 
 namespace ferrule {
 
-using place::StateLink;
+using ir::StateLink;
 
 /// From the texts of `--state`. Later stages keep the order of a graph's ports, so the links last.
 std::vector<StateLink> find_states(const ir::Graph& graph, std::span<const std::string> texts);

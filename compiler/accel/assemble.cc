@@ -87,18 +87,6 @@ void add_checked_tokens(Stream& stream, const Network& network, const isa::Hardw
   }
 }
 
-/// The stream, which is `encoded`, as a run of these lengths has it.
-Stream at_lengths(Stream stream, Bytes encoded, std::span<const std::int64_t> lengths) {
-  apply_lengths(stream.length_rules, lengths, encoded);
-  for (const LengthRule& rule : stream.length_rules) {
-    stream.instructions[rule.instruction] =
-        *isa::decode(std::span(encoded)
-                         .subspan(rule.instruction * isa::instruction_bytes)
-                         .first<isa::instruction_bytes>());
-  }
-  return stream;
-}
-
 }  // namespace
 
 Assembly assemble(std::span<const Network> networks, const isa::Hardware& hardware,
@@ -154,14 +142,13 @@ Assembly assemble(std::span<const Network> networks, const isa::Hardware& hardwa
     } catch (const Error& error) {
       internal_error(error.what());
     }
-    assembly.jobs.push_back(
-        {{std::ssize(image), std::ssize(stream.instructions)},
-         addresses_of(network.inputs, storage, arena.begin),
-         addresses_of(network.outputs, storage, arena.begin),
-         stream.task_of_instruction,
-         describe_tilings(network, schedules[i]),
-         task_costs(at_lengths(stream, encoded, network.longest_lengths), hardware),
-         stream.length_rules});
+    assembly.jobs.push_back({{std::ssize(image), std::ssize(stream.instructions)},
+                             addresses_of(network.inputs, storage, arena.begin),
+                             addresses_of(network.outputs, storage, arena.begin),
+                             stream.task_of_instruction,
+                             describe_tilings(network, schedules[i]),
+                             task_costs(stream, hardware),
+                             stream.length_rules});
     image.insert(image.end(), encoded.begin(), encoded.end());
   }
   return assembly;

@@ -24,7 +24,7 @@ struct AssembledJob {
 
   /// By task: the rows, columns and channels of output that one tile makes, in words.
   std::vector<std::string> tilings;
-  std::vector<TaskCost> costs;  ///< At the network's `longest_lengths`.
+  std::vector<TaskCost> costs;  ///< At the longest lengths.
   std::vector<LengthRule> length_rules;
 };
 

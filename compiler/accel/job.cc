@@ -46,10 +46,7 @@ std::optional<Limit> limit_of(LoweredJob& job, const std::optional<ir::Dim>& len
   if (!length || length->is_static()) return std::nullopt;
   const auto index =
       static_cast<std::size_t>(std::ranges::find(job.lengths, *length) - job.lengths.begin());
-  if (index == job.lengths.size()) {
-    job.lengths.push_back(*length);
-    job.network.longest_lengths.push_back(length->range().max);
-  }
+  if (index == job.lengths.size()) job.lengths.push_back(*length);
   return Limit{index};
 }
 

@@ -193,9 +193,6 @@ struct Network {
   /// Images that stay in memory from one run to the next, and to which tasks append.
   std::vector<ImageId> caches;
 
-  /// Of each of the job's run-time lengths. Its costs are given at these.
-  std::vector<std::int64_t> longest_lengths;
-
   ImageId add(const Image& image) {
     images.push_back(image);
     return images.size() - 1;

@@ -93,6 +93,15 @@ Value masked_softmax(Builder& b, Value x) {
   });
 }
 
+Affine affine_of(Value norm) {
+  const auto* names = ir::parameter_of<std::string>(norm, "inputs");
+  Affine affine;
+  if (names == nullptr) return affine;
+  if (names->find("scale") != std::string::npos) affine.scale = norm.input(1);
+  if (names->ends_with("bias")) affine.bias = norm.inputs().back();
+  return affine;
+}
+
 Normalized layer_norm(Builder& b, Value x, const Axes& axes, const Affine& affine, double epsilon) {
   const std::vector<Value> results =
       with_affine(b, "layer_norm", {over(axes, x), {"epsilon", epsilon}}, x, affine,

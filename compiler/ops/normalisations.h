@@ -20,6 +20,9 @@ struct Affine {
   std::optional<Value> scale, bias;
 };
 
+/// Those of a normalisation's composite. Any other node has neither.
+Affine affine_of(Value norm);
+
 struct Normalized {
   Value result;
   Value mean, inverse_deviation;  ///< In the type computed in, with the reduced axes kept.

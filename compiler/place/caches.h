@@ -7,13 +7,11 @@
 
 #include "compiler/accel/fusion.h"
 #include "compiler/ir/graph.h"
+#include "compiler/ir/state_link.h"
 
 namespace ferrule::place {
 
-/// Indices into a graph's inputs and outputs. Each run's output is the next run's input.
-struct StateLink {
-  std::size_t input = 0, output = 0;
-};
+using ir::StateLink;
 
 /// Whether a state's first value, which is real zeros, is stored as zeros too.
 bool starts_as_zero_bytes(const ir::Type& state);

@@ -8,6 +8,7 @@
 #include "compiler/ir/pointwise.h"
 #include "compiler/ir/rewrite.h"
 #include "compiler/ops/array.h"
+#include "compiler/ops/normalisations.h"
 #include "compiler/ops/rows.h"
 #include "compiler/passes/simplify.h"
 #include "compiler/quantize/roles.h"
@@ -20,7 +21,7 @@ using ir::Function;
 using ir::Value;
 using ops::Array;
 
-/// A mean is the int32 sum of this many 16-bit values at most.
+/// A pool sums in int32, and a 16-bit value less its zero point can reach 65,535.
 constexpr std::int64_t most_pooled_pixels = 1 << 15;
 
 bool is_given(Value value) {
@@ -84,14 +85,12 @@ std::optional<Value> as_pooled_norm(ir::Builder& b, Value value) {
       (variance.at_least(0.0) + ops::number_of(value, "epsilon")).apply(Function::sqrt);
   Array result(b, ops::gate(b, centred, x.like(1.0) / Value(deviation)));
 
-  const auto* given = ir::parameter_of<std::string>(value, "inputs");
+  const auto [scale, bias] = ops::affine_of(value);
   const auto per_channel = [&](Value numbers) {
     return Value(x.like(numbers).reshaped({channels, 1, 1}));
   };
-  if (given && given->find("scale") != std::string::npos)
-    result = result * per_channel(value.input(1));
-  if (given && given->find("bias") != std::string::npos)
-    result = result + per_channel(value.inputs().back());
+  if (scale) result = result * per_channel(*scale);
+  if (bias) result = result + per_channel(*bias);
   return result;
 }
 

@@ -8,6 +8,7 @@
 #include "compiler/ir/rewrite.h"
 #include "compiler/ops/array.h"
 #include "compiler/ops/attention.h"
+#include "compiler/ops/normalisations.h"
 #include "compiler/ops/rows.h"
 #include "compiler/passes/simplify.h"
 #include "compiler/quantize/head_packing.h"
@@ -19,7 +20,7 @@ namespace {
 
 using ir::Value;
 
-/// A mean is the int32 sum of this many 16-bit values at most.
+/// The int32 sum of a longer row of 16-bit values could overflow.
 constexpr std::int64_t most_norm_channels = 65535;
 
 /// The one axis that a composite works along, if that is the last or an image's channels.
@@ -49,20 +50,17 @@ std::optional<Value> as_row_norm(ir::Builder& b, Value value) {
   };
   if (!std::ranges::all_of(value.inputs().subspan(1), is_per_channel)) return std::nullopt;
 
-  const auto* inputs = ir::parameter_of<std::string>(value, "inputs");
-  const auto has = [&](std::string_view name) {
-    return inputs && inputs->find(name) != std::string::npos;
-  };
+  const auto [scale, bias] = ops::affine_of(value);
   const auto count = static_cast<double>(channels);
   const Value gains =
-      has("scale") ? b.add(ir::Reshape{{channels}}, value.input(1))
-                   : ops::full(b, DType::float32, {channels}, is_l2 ? 1 / std::sqrt(count) : 1);
+      scale ? b.add(ir::Reshape{{channels}}, *scale)
+            : ops::full(b, DType::float32, {channels}, is_l2 ? 1 / std::sqrt(count) : 1);
   // An L2 norm's floor matters only to rows of next to nothing, where epsilon does the same.
   const double epsilon = is_l2
                              ? std::max(std::pow(ops::number_of(value, "floor"), 2) / count, 1e-30)
                              : ops::number_of(value, "epsilon");
   const Value norm = ops::row_norm(b, value.input(0), gains, {*axis, is_centred, epsilon});
-  return has("bias") ? ops::map(b, ir::Function::add, norm, value.inputs().back()) : norm;
+  return bias ? ops::map(b, ir::Function::add, norm, *bias) : norm;
 }
 
 /// One scale must cover all of its input, so a softmax that may follow a mask stays in float.

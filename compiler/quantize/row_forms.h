@@ -1,19 +1,17 @@
 // Rewrites that put a transformer on the row unit.
 #pragma once
 
-#include <cstddef>
 #include <optional>
-#include <utility>
-#include <vector>
+#include <span>
 
 #include "compiler/ir/graph.h"
+#include "compiler/ir/state_link.h"
 
 namespace ferrule::quantizer {
 
 struct RowOptions {
-  /// An index into the graph's inputs and one into its outputs, for each tensor that stays on the
-  /// device. No user sees them, so a cache of keys or values has its heads packed.
-  std::vector<std::pair<std::size_t, std::size_t>> states;
+  /// No user sees these tensors, so a cache of keys or values has its heads packed.
+  std::span<const ir::StateLink> states;
 };
 
 /// A simplified graph in which norms, softmaxes and attention are the composites of ops/rows.h, or

@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
@@ -50,11 +51,11 @@ class _Evaluator:
         return {**json.loads(report), "powers": powers}
 
 
-def _pieces(data: Data, port: Mapping[str, Any]) -> Iterator[tuple[int, list[Raw]]]:
-    """Batches, the long ones cut up, and the number of examples in each."""
+def _pieces(data: Data, port: Mapping[str, Any], most: int) -> Iterator[tuple[int, list[Raw]]]:
+    """Batches, cut up if they hold more than `most` samples, and the number of examples in each."""
     sizes = port["shape"]
     batch_size = max(1, sizes[0]) if sizes and isinstance(sizes[0], int) else 1
-    step = batch_size * max(1, SAMPLES_IN_A_TASK // batch_size)
+    step = batch_size * max(1, most // batch_size)
     for batch in batches_of(data):
         is_batched = batch and sizes and len(batch[0][1]) == len(sizes)
         rows = batch[0][1][0] if is_batched else 1
@@ -145,20 +146,23 @@ def evaluate(
     `truth` has each sample's class. `reference` is a model to run in float, or another bundle,
     which is how to give it `shapes` or `bind`.
     An `executor` gets the data in tasks of some 32 samples, at most `tasks_ahead` at a time; the
-    figures don't depend on it.
+    figures don't depend on it. With state, each array of `data` is one sequence, which starts from
+    a reset and stays in one task.
     """
     if truth is None and reference is None:
         raise InputError("there is nothing to measure against; give the truth or a reference")
     bundle = as_bundle(bundle)
+    report = bundle.inspect()
+    states = [f"{state['input']}={state['output']}" for state in report.get("states", [])]
     if isinstance(reference, str | os.PathLike) and os.fspath(reference).endswith(".frl"):
         reference = Bundle.read(reference)
     elif reference is not None and not isinstance(reference, Bundle):
-        reference = compile(reference, target="cpu", camera=bundle._contents.camera())
-    if not (ports := bundle.inspect()["inputs"]):
+        reference = compile(reference, target="cpu", camera=bundle._contents.camera(), state=states)
+    if not (ports := report["inputs"]):
         raise InputError("the model has no input to give data to")
     classes = None if truth is None else _classes(truth)
     evaluator = _Evaluator(bundle, reference, device, os.fspath(key_file))
-    parts = _parts(_pieces(data, ports[0]), classes)
+    parts = _parts(_pieces(data, ports[0], sys.maxsize if states else SAMPLES_IN_A_TASK), classes)
     return _combine(list(map_on(executor, evaluator, parts, tasks_ahead)))
 
 

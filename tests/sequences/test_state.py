@@ -148,6 +148,21 @@ def test_the_command_line_resets_at_each_file_and_when_full(ferrule, decoder, tm
     np.testing.assert_array_equal(np.load(tmp_path / "both/output_0.npy")[5:], alone)
 
 
+def test_evaluate_carries_the_state_through_a_long_sequence(tmp_path):
+    module = models.seeded(lambda: models.Recurrent(nn.GRUCell))
+    path = tmp_path / "step.onnx"
+    state = module.export(path)
+    data = [models.normal(seed, (70, 20)) for seed in range(2)]
+    compiled = package.compile(path, target="pynq-z2-plus", state=state, calibrate=data)
+    exact = package.compile(path, target="cpu", state=state)
+    found, expected = (
+        np.concatenate([package.load(each).run(frames)[0] for frames in data])
+        for each in (compiled, exact)
+    )
+    report = package.evaluate(compiled, data, reference=path)
+    assert report.sqnr_db == pytest.approx(sqnr_db(found, expected), abs=1e-3)
+
+
 @pytest.mark.parametrize(
     ("state", "message"),
     [
