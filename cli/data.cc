@@ -20,7 +20,6 @@ std::vector<Array> arrays_in(const fs::path& folder) {
   for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
        entry.increment(error)) {
     const fs::path& path = entry->path();
-    if (has_photo_extension(path)) return {};
     if (lower_case(path.extension().string()) == ".npy" &&
         !path.filename().string().starts_with('.'))
       files.push_back(path);
@@ -49,7 +48,8 @@ DataSource open_source(const std::string& argument,
   if (!is_directory(status)) require_no_video(source.path);
   if (is_directory(status)) {
     source.folder = source.path;
-    source.arrays = arrays_in(source.path);
+    // Arrays beside photos are labels or the like.
+    if (!preprocessing || !holds_photos(source.path)) source.arrays = arrays_in(source.path);
     if (source.arrays.empty()) source.photos = find_photos(source.path);
   } else if (has_photo_extension(source.path) || (preprocessing && !extension.starts_with(".np"))) {
     source.folder = source.path.parent_path();

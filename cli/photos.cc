@@ -101,6 +101,31 @@ bool is_revisited(const fs::recursive_directory_iterator& at) {
   return false;
 }
 
+struct Listing {
+  std::vector<fs::path> photos;
+  bool has_videos = false;
+};
+
+Listing list_folder(const fs::path& folder) {
+  std::vector<fs::path> photos;
+  bool has_videos = false;
+  try {
+    constexpr auto options = fs::directory_options::follow_directory_symlink;
+    for (fs::recursive_directory_iterator at(folder, options), end; at != end; ++at) {
+      if (at->path().filename().string().starts_with('.') || is_revisited(at)) {
+        at.disable_recursion_pending();
+      } else if (has_photo_extension(at->path()) && !at->is_directory()) {
+        photos.push_back(at->path().lexically_relative(folder));
+      } else {
+        has_videos |= has_video_extension(at->path());
+      }
+    }
+  } catch (const fs::filesystem_error& error) {
+    fail("cannot list the photos in {}: {}", folder.string(), error.code().message());
+  }
+  return {std::move(photos), has_videos};
+}
+
 class PhotoReader {
  public:
   PhotoReader(std::vector<fs::path> files, Layout layout, Preprocessing preprocessing)
@@ -166,23 +191,10 @@ void require_no_video(const fs::path& path) {
           path.string(), video_advice);
 }
 
+bool holds_photos(const fs::path& folder) { return !list_folder(folder).photos.empty(); }
+
 std::vector<fs::path> find_photos(const fs::path& folder) {
-  std::vector<fs::path> photos;
-  bool has_videos = false;
-  try {
-    constexpr auto options = fs::directory_options::follow_directory_symlink;
-    for (fs::recursive_directory_iterator at(folder, options), end; at != end; ++at) {
-      if (at->path().filename().string().starts_with('.') || is_revisited(at)) {
-        at.disable_recursion_pending();
-      } else if (has_photo_extension(at->path()) && !at->is_directory()) {
-        photos.push_back(at->path().lexically_relative(folder));
-      } else {
-        has_videos |= has_video_extension(at->path());
-      }
-    }
-  } catch (const fs::filesystem_error& error) {
-    fail("cannot list the photos in {}: {}", folder.string(), error.code().message());
-  }
+  auto [photos, has_videos] = list_folder(folder);
   require(!photos.empty() || !has_videos, "{} holds videos, but no photos; {}", folder.string(),
           video_advice);
   require(!photos.empty(),

@@ -87,9 +87,14 @@ class Pipeline {
   /// ONNX's own quantize and dequantize nodes are adopted, and the other formats' left as they are.
   enum class Format { onnx, other };
 
-  Compilation from_graph(Format format, const std::function<ir::Graph()>& import) const {
+  Compilation from_graph(Format format,
+                         const std::function<ir::Graph(const ImportOptions&)>& import) const {
     options_.progress("importing", 0, 1);
-    ir::Graph graph = dumped(DumpStage::imported, import());
+    ir::Graph graph = import(options_.inputs);
+    const std::vector<StateLink> states = find_states(graph, options_.settings.states);
+    if (const auto again = for_growing_states(graph, states, options_.inputs))
+      graph = import(*again);
+    graph = dumped(DumpStage::imported, std::move(graph));
     require_sound_weights(graph);
     if (format == Format::onnx && std::ranges::any_of(graph.values(), ir::is<ir::Dequantize>)) {
       graph = adopt_quantization(quantizer::open_for_integers(graph));
@@ -101,7 +106,6 @@ class Pipeline {
 
     require(!quantizes() || !is_quantized(graph),
             "{} is quantized already; leave out --calibrate and --ranges", model_);
-    const std::vector<StateLink> states = find_states(graph, options_.settings.states);
     // Kept tensors are compared between a float and a quantized compilation, which must name them
     // alike.
     QuantizeOptions steering = resolved_.quantization;
@@ -246,20 +250,20 @@ class Pipeline {
 Compilation compile(const std::filesystem::path& model, const CompileOptions& options) {
   using enum Pipeline::Format;
   const Pipeline pipeline(model.string(), options);
-  const ImportOptions& inputs = options.inputs;
   if (model.extension() == ".asm") return pipeline.from_assembly(model);
   if (is_pytorch_file(model)) {
-    return pipeline.from_graph(other, [&] { return import_pt2(model, inputs); });
+    return pipeline.from_graph(other,
+                               [&](const auto& inputs) { return import_pt2(model, inputs); });
   }
   if (model.extension() == ".ir") {
-    return pipeline.from_graph(other, [&] { return read_ir(model, inputs); });
+    return pipeline.from_graph(other, [&](const auto&) { return read_ir(model, options.inputs); });
   }
-  return pipeline.from_graph(onnx, [&] { return import_onnx(model, inputs); });
+  return pipeline.from_graph(onnx, [&](const auto& inputs) { return import_onnx(model, inputs); });
 }
 
 Compilation compile(const onnx::Model& model, const CompileOptions& options) {
-  return Pipeline("the graph", options).from_graph(Pipeline::Format::onnx, [&] {
-    return import_onnx(model, options.inputs);
+  return Pipeline("the graph", options).from_graph(Pipeline::Format::onnx, [&](const auto& inputs) {
+    return import_onnx(model, inputs);
   });
 }
 

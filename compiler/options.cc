@@ -94,7 +94,10 @@ ResolvedOptions resolve(const CompileOptions& options) {
                            .camera = options.camera};
   resolved.quantization.wide = wide_options_of(settings, resolved.target);
   if (settings.layer_outputs == "unfitted") resolved.fitting = Fitting::none;
-  if (settings.layer_outputs == "rows" || (options.calibration && resolved.quantization.wide)) {
+  // The `cpu` target has 16 bits too, but keeps its norms in float, so that its ranges suit any
+  // other.
+  const bool has_row_unit = resolved.target.hardware && resolved.quantization.wide;
+  if (settings.layer_outputs == "rows" || (options.calibration && has_row_unit)) {
     resolved.fitting = Fitting::rows;
   }
   resolved.cpus = host::find_cpus(hosts_of(options, resolved.target));

@@ -69,7 +69,8 @@ class Replay {
   static std::vector<State> ports_of(const ir::Graph& graph, std::span<const StateLink> links) {
     const std::vector<Port> inputs = host::input_ports(graph);
     std::vector<State> states;
-    for (const StateLink& link : links) states.push_back({inputs[link.input]});
+    for (const StateLink& link : links)
+      states.push_back({inputs[link.input], {.slot = std::ssize(states)}});
     return states;
   }
 
@@ -85,10 +86,8 @@ class Replay {
   void advance() {
     try {
       const std::span<const Tensor> outputs = session_->run(inputs());
-      for (std::size_t i = 0; i < outputs.size(); ++i) {
-        Tensor output = outputs[i];
-        values_.take(i, output);
-      }
+      std::vector<Tensor> slots(outputs.begin(), outputs.end());
+      values_.take(slots);
     } catch (const Error& error) {
       throw quantizer::in_sample(error, next_, given_.count);
     }
@@ -119,6 +118,41 @@ std::vector<StateLink> find_states(const ir::Graph& graph, std::span<const std::
   require(states.size() < outputs.size(),
           "--state takes every output of the model, so a run would give nothing");
   return states;
+}
+
+std::optional<ImportOptions> for_growing_states(const ir::Graph& graph,
+                                                std::span<const StateLink> states,
+                                                const ImportOptions& given) {
+  const auto is_given = [&](const ir::Symbol& symbol) {
+    return given.dimensions.contains(symbol.name);
+  };
+  ImportOptions options = given;
+  std::map<ir::Dim, std::vector<ir::Symbol>> by_growth;
+  for (const auto& [input, output] : states) {
+    const ir::Value past = graph.inputs()[input], next = graph.outputs()[output].value;
+    for (std::int64_t axis = 0; axis < past.rank(); ++axis) {
+      const ir::Dim growth = next.dim(axis) - past.dim(axis);
+      if (past.dim(axis).as_symbol() == nullptr || growth.range().min < 1) continue;
+      ir::Symbol& length = by_growth[growth].emplace_back(*past.dim(axis).as_symbol());
+      // PyTorch traces with sizes of 2 or more.
+      if (is_given(length) || length.range.min > 2) continue;
+      length.range.min = 0;
+      options.dimensions[length.name] = length.range;
+    }
+  }
+  for (const auto& [growth, lengths] : by_growth) {
+    const auto named = std::ranges::find_if(lengths, is_given);
+    const ir::Symbol& first = named != lengths.end() ? *named : lengths.front();
+    for (const ir::Symbol& other : lengths) {
+      const bool agrees = is_given(other) ? other.range == first.range
+                                          : other.range.contains(first.range.min) &&
+                                                other.range.contains(first.range.max);
+      if (agrees && other.name != first.name) options.aliases[other.name] = first.name;
+    }
+  }
+  const bool is_new =
+      options.dimensions.size() > given.dimensions.size() || !options.aliases.empty();
+  return is_new ? std::optional(options) : std::nullopt;
 }
 
 std::vector<Port> without_states(std::vector<Port> ports, std::span<const StateLink> states,

@@ -66,8 +66,7 @@ class LocalSession : public Session {
       outputs_[i] = slots_[bundle_->outputs[i].slot];
     }
     for (const Port& port : bundle_->inputs) slots_[port.slot] = nothing_;
-    for (std::size_t i = 0; i < states.size(); ++i)
-      states_.take(i, slots_[bundle_->states[i].output.slot]);
+    states_.take(slots_);
     for (const State& state : bundle_->states) slots_[state.input.slot] = nothing_;
     return outputs_;
   }

@@ -7,7 +7,8 @@
 
 namespace ferrule {
 
-StateValues::StateValues(std::span<const State> states) : states_(states), values_(states.size()) {
+StateValues::StateValues(std::span<const State> states)
+    : states_(states), values_(states.size()), last_values_(states.size()) {
   reset();
 }
 
@@ -34,7 +35,14 @@ std::span<const Tensor> StateValues::for_run() const {
       port.name, dimension->name, *extent, dimension->min, dimension->max);
 }
 
-void StateValues::take(std::size_t state, Tensor& output) { std::swap(values_[state], output); }
+void StateValues::take(std::span<Tensor> slots) {
+  std::swap(values_, last_values_);
+  for (std::size_t i = 0; i < states_.size(); ++i) values_[i] = slots[states_[i].output.slot];
+  for (std::size_t i = 0; i < states_.size(); ++i) {
+    std::swap(slots[states_[i].output.slot], last_values_[i]);
+    last_values_[i] = nothing_;
+  }
+}
 
 std::size_t StateValues::first_full() const {
   std::size_t i = 0;

@@ -19,14 +19,16 @@ class StateValues {
   /// One for each state. Refuses to give them once one has outgrown its range.
   std::span<const Tensor> for_run() const;
 
-  /// Takes the elements of a run's output, and leaves it the last ones' memory to use again.
-  void take(std::size_t state, Tensor& output);
+  /// Takes the elements of a run's outputs from their slots, which several states may share. It
+  /// leaves the last values there, for their memory to be used again.
+  void take(std::span<Tensor> slots);
 
  private:
   std::size_t first_full() const;
 
   std::span<const State> states_;
-  std::vector<Tensor> values_;
+  std::vector<Tensor> values_, last_values_;
+  Tensor nothing_;  ///< A copy of this lets go of elements without allocating.
 };
 
 /// Refuses a run of a bundle with states, after a device has failed in an earlier one.

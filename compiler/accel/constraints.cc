@@ -284,10 +284,10 @@ std::vector<Check> checks() {
       {{"no broadcast but of a constant matrix, or of a multiply's one factor over pixels"},
        broadcasts_pixels_alone},
       {{"a multiply to be rounded before anything is added to it"}, adds_no_residual_to_a_product},
-      {.constraint =
-           {"static dimensions, but for the batch and on a plus preset a sequence with a bound",
-            "fix the model's input with --shape",
-            /*is_mandatory=*/true},
+      {.constraint = {"static dimensions, but for the batch and on a plus preset a bounded "
+                      "sequence along a matrix's rows",
+                      "fix the model's input with --shape, or bound a sequence with --dim",
+                      /*is_mandatory=*/true},
        .on_hardware = has_known_samples},
       {.constraint = {"a plus preset for norms, softmax and attention, with room on chip for two "
                       "of their rows"},

@@ -36,7 +36,8 @@ std::vector<std::pair<const DeclaredInput*, Extents>> given_shapes(
 
 }  // namespace
 
-Signature::Signature(std::span<const DeclaredInput> declared, const ImportOptions& options) {
+Signature::Signature(std::span<const DeclaredInput> declared, const ImportOptions& options)
+    : aliases_(options.aliases) {
   for (const DeclaredInput& input : declared) {
     for (const ir::Dim& dim : input.shape.value_or(ir::Shape())) {
       for (const ir::Symbol& symbol : symbols_of(dim)) ranges_.emplace(symbol.name, symbol.range);
@@ -71,8 +72,9 @@ Signature::Signature(std::span<const DeclaredInput> declared, const ImportOption
 
 ir::Dim Signature::resolve(const ir::Dim& dim) const {
   return substitute(dim, [&](const ir::Symbol& symbol) {
-    const auto found = ranges_.find(symbol.name);
-    return ir::Dim(found == ranges_.end() ? symbol : ir::Symbol{symbol.name, found->second});
+    const auto alias = aliases_.find(symbol.name);
+    const auto found = ranges_.find(alias == aliases_.end() ? symbol.name : alias->second);
+    return ir::Dim(found == ranges_.end() ? symbol : ir::Symbol{found->first, found->second});
   });
 }
 

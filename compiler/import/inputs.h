@@ -36,6 +36,7 @@ class Signature {
   void fix(const DeclaredInput& input, const Extents& extents);
 
   std::map<std::string, ir::Range> ranges_;
+  std::map<std::string, std::string> aliases_;
   std::vector<ir::Input> free_inputs_;
 };
 

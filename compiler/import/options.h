@@ -13,6 +13,7 @@ struct ImportOptions {
   std::map<std::string, Extents> shapes;        ///< Fixes these inputs' shapes.
   std::map<std::string, Tensor> bindings;       ///< Makes these inputs constants.
   std::map<std::string, ir::Range> dimensions;  ///< The sizes that these named dimensions take.
+  std::map<std::string, std::string> aliases;   ///< Each of these dimensions is that other one.
 };
 
 }  // namespace ferrule

@@ -88,8 +88,8 @@ class Placer {
       }
       if (const auto broken = broken_constraint(*fusion, *hardware_)) {
         require(!broken->constraint.is_mandatory || !can_be_fixed(*fusion),
-                "{} reads {}, and the accelerator needs {}; fix the model's input with --shape, or "
-                "use --target cpu",
+                "{} reads {}, and the accelerator needs {}; fix the model's input with --shape, "
+                "bound a sequence with --dim, or use --target cpu",
                 describe(fusion->main), fusion->operands.front().value.type(),
                 broken->constraint.need);
         return broken->reason();
@@ -104,8 +104,14 @@ class Placer {
   }
 
   /// Whether it is worth an error that asks for --shape: a layer of weights or a pool, whose open
-  /// sizes are those of the model's inputs rather than found in the data.
+  /// sizes are those of the model's inputs rather than found in the data. A user who
+  /// has bounded a sequence has done all that is asked, so a matmul then falls back to the host.
   bool can_be_fixed(const Fusion& fusion) const {
+    const bool takes_lengths = hardware_->has_wide_arithmetic() && is<ir::MatMul>(fusion.main);
+    const auto is_bounded = [](const accel::Operand& operand) {
+      return operand.value.type().size().range().max != ir::Range::unbounded;
+    };
+    if (takes_lengths && std::ranges::all_of(fusion.operands, is_bounded)) return false;
     const auto is_given = [&](const ir::Symbol& symbol) { return input_symbols_.contains(symbol); };
     return (fusion.has_weights() || is<ir::Pool>(fusion.main)) && !reads_state(fusion) &&
            std::ranges::all_of(fusion.operands, [&](const accel::Operand& operand) {

@@ -64,13 +64,16 @@ Value mean_of_groups(ir::Builder& b, Value x, std::int64_t groups, float factor)
 
 std::optional<Value> as_pooled_norm(ir::Builder& b, Value value) {
   const bool has_groups = is_composite(value, "group_norm");
-  if ((!has_groups && !is_composite(value, "instance_norm")) || value.rank() != 4 ||
+  if ((!has_groups && !is_composite(value, "instance_norm")) || value.rank() < 3 ||
+      value.rank() > 4 || value.dim(-1).range().max > most_pooled_pixels ||
       !ir::is_static({value.shape().begin() + 1, value.shape().end()}) ||
       value.type().size() == 0 ||
       !std::ranges::all_of(value.inputs().subspan(1), ir::is<ir::Constant>)) {
     return std::nullopt;
   }
-  const Array x(b, value.input(0));
+  ir::Shape image = value.shape();
+  if (image.size() == 3) image.insert(image.begin() + 2, 1);
+  const Array x = Array(b, value.input(0)).reshaped(image);
   const std::int64_t channels = x->dim(1).value();
   const auto groups =
       has_groups ? static_cast<std::int64_t>(ops::number_of(value, "groups")) : channels;
@@ -91,7 +94,7 @@ std::optional<Value> as_pooled_norm(ir::Builder& b, Value value) {
   };
   if (scale) result = result * per_channel(*scale);
   if (bias) result = result + per_channel(*bias);
-  return result;
+  return result.reshaped(value.shape());
 }
 
 }  // namespace

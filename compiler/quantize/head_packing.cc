@@ -1,6 +1,7 @@
 #include "compiler/quantize/head_packing.h"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 #include <numeric>
@@ -154,9 +155,11 @@ std::optional<Value> HeadPacker::pack_attention(Value attention) {
 
   const std::int64_t repeats = std::gcd(repeats_in(view_of(keys)), repeats_in(view_of(values)));
   const ops::Heads heads{queries.dim(1).value(), keys.dim(1).value() / repeats};
+  const std::array operands = {pack(queries), pack(without_repeats(keys, repeats)),
+                               pack(without_repeats(values, repeats))};
+  b_.set_location(attention.location());
   const Value packed =
-      ops::packed_attention(b_, pack(queries), pack(without_repeats(keys, repeats)),
-                            pack(without_repeats(values, repeats)), bias, heads, scale);
+      ops::packed_attention(b_, operands[0], operands[1], operands[2], bias, heads, scale);
   return b_.add(ir::Reshape{attention.shape()}, ops::split_heads(b_, packed, heads.count));
 }
 

@@ -1,10 +1,13 @@
 #include "compiler/quantize/prepare.h"
 
 #include <algorithm>
+#include <functional>
+#include <set>
 
 #include "compiler/ir/rewrite.h"
 #include "compiler/ops/arithmetic.h"
 #include "compiler/ops/arrange.h"
+#include "compiler/ops/rows.h"
 #include "compiler/passes/recognise.h"
 #include "compiler/passes/simplify.h"
 #include "compiler/quantize/gate_forms.h"
@@ -73,9 +76,21 @@ std::optional<Value> put_constant_right(ir::Rewriter& b, Value value) {
   return turned(b.add(ir::MatMul{}, turned(value.input(1)), turned(left)));
 }
 
-/// The new matmul has a static number of rows.
-std::optional<Value> lead_with_batch(ir::Rewriter& b, Value value) {
-  if (!ir::is<ir::MatMul>(value) || value.rank() != 3 || value.input(1).rank() != 2)
+/// The numbers of tokens that attention on the row unit reads.
+std::set<ir::Dim> lengths_in(const ir::Graph& graph) {
+  std::set<ir::Dim> lengths;
+  for (const Value value : graph.values()) {
+    if (!is_composite(value, ops::packed_attention_kind)) continue;
+    for (const Value operand : value.inputs().first(2)) lengths.insert(operand.dim(1));
+  }
+  return lengths;
+}
+
+/// The new matmul has a static number of rows. One of `lengths` is no batch, and stays.
+std::optional<Value> lead_with_batch(const std::set<ir::Dim>& lengths, ir::Rewriter& b,
+                                     Value value) {
+  if (!ir::is<ir::MatMul>(value) || value.rank() != 3 || value.input(1).rank() != 2 ||
+      lengths.contains(value.dim(1)))
     return std::nullopt;
   if (value.dim(1).is_static() || !value.dim(0).is_static() || value.dim(0) == 1)
     return std::nullopt;
@@ -100,7 +115,8 @@ ir::Graph prepare(const ir::Graph& graph, const std::optional<RangesFile>& range
     opened = open(passes::recognise_composites(wide));
   }
   if (rows != nullptr) opened = fit_gates(opened);
-  return simplify(ir::rewrite(opened, {lift_conv, put_constant_right, lead_with_batch}));
+  return simplify(ir::rewrite(opened, {lift_conv, put_constant_right,
+                                       std::bind_front(lead_with_batch, lengths_in(opened))}));
 }
 
 }  // namespace ferrule::quantizer

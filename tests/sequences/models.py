@@ -71,11 +71,10 @@ class CrossAttention(nn.Module):
 class Between(nn.Module):
     """A norm between two convs."""
 
-    shape = (1, 8, 12, 20)
-
-    def __init__(self, norm):
+    def __init__(self, norm, conv=nn.Conv2d, shape=(1, 8, 12, 20)):
         super().__init__()
-        self.first, self.norm, self.last = nn.Conv2d(8, 24, 3), norm, nn.Conv2d(24, 8, 1)
+        self.first, self.norm, self.last = conv(8, 24, 3), norm, conv(24, 8, 1)
+        self.shape = shape
 
     def forward(self, x):
         return self.last(self.norm(self.first(x)))

@@ -61,6 +61,44 @@ def test_one_bundle_serves_every_length(make, tmp_path):
         simulator.run(*sentence(0, LONGEST + 1))
 
 
+def test_a_fixed_batch_of_two_with_an_open_length_is_one_job():
+    module = sequences.TextEncoder(models.seeded(models.bert))
+
+    def pair(seed, length):
+        return models.ids(seed, (2, length)), np.ones((2, length), np.int64)
+
+    length = {1: torch.export.Dim("seq", max=LONGEST)}
+    program = torch.export.export(
+        module, tuple(map(torch.from_numpy, pair(0, 9))), dynamic_shapes=(length, length)
+    )
+    data = [pair(seed, 5 + 4 * seed) for seed in range(8)]
+    bundle = package.compile(program, target="pynq-z2-plus", calibrate=data)
+    assert is_one_job(bundle)
+    inputs = pair(100, 17)
+    assert sqnr_db(package.load(bundle).run(*inputs)[0], expected(module, *inputs)) > 20
+
+
+@pytest.mark.filterwarnings("ignore::ferrule.CompileWarning")
+def test_a_product_of_two_bounded_lengths_falls_back_to_the_host():
+    layer = models.seeded(lambda: nn.Linear(16, 16))
+    module = nn.Sequential(layer, Function(lambda x: (x @ x.mT).tanh() @ x))
+    length = {1: torch.export.Dim("seq", max=LONGEST)}
+    program = torch.export.export(module, (torch.zeros(1, 9, 16),), dynamic_shapes=(length,))
+    data = [models.normal(seed, (1, 20, 16)) for seed in range(8)]
+    bundle = package.compile(program, target="pynq-z2-plus", calibrate=data)
+    x = models.normal(9, (1, 12, 16))
+    assert sqnr_db(package.load(bundle).run(x)[0], expected(module, x)) > 18
+
+
+def test_ranges_from_the_cpu_target_suit_the_first_presets(tmp_path):
+    module = models.seeded(FIXED["layer_norm"])
+    program = torch.export.export(module, (torch.zeros(module.shape),))
+    x = models.normal(0, (8, *module.shape[1:]))
+    package.compile(program, target="cpu", calibrate=x).save_ranges(tmp_path / "ranges.json")
+    bundle = package.compile(program, target="pynq-z2", ranges=tmp_path / "ranges.json")
+    assert sqnr_db(package.load(bundle).run(x)[0], expected(module, x)) > 25
+
+
 class Function(nn.Module):
     def __init__(self, function):
         super().__init__()
@@ -74,6 +112,7 @@ class ChannelsLast(nn.Sequential):
 
 FIXED = {
     "group_norm": lambda: models.Between(nn.GroupNorm(3, 24)),
+    "group_norm_of_a_signal": lambda: models.Between(nn.GroupNorm(24, 24), nn.Conv1d, (1, 8, 300)),
     "instance_norm": lambda: models.Between(nn.InstanceNorm2d(24, affine=True)),
     "l2_norm": lambda: models.Between(Function(functools.partial(nn.functional.normalize, dim=1))),
     "layer_norm": lambda: models.Between(ChannelsLast(nn.LayerNorm(24))),

@@ -4,6 +4,7 @@ import json
 import sys
 
 import numpy as np
+import onnx.parser
 import pytest
 import torch
 from torch import nn
@@ -13,6 +14,7 @@ from tests.cli.models import sqnr_db
 from tests.sequences import models
 from tests.sequences.conftest import LONGEST_PAST
 from tests.sequences.test_encoders import is_one_job
+from tools import sequences
 
 RUNS = LONGEST_PAST + 1
 TEXT = models.steps(100, RUNS)
@@ -58,6 +60,46 @@ def test_rotary_embeddings_and_grouped_queries(decoder_of):
 def test_other_targets_keep_it_too(decoder, target):
     [found] = package.load(decoder.compile(target)).run(*TEXT)
     assert sqnr_db(found, decoder.logits(TEXT[0])) > 18
+
+
+@pytest.mark.parametrize(
+    ("length", "dims"),
+    [
+        (torch.export.Dim("past", min=0, max=LONGEST_PAST), {}),
+        (torch.export.Dim("past", min=2, max=LONGEST_PAST), {}),
+        (torch.export.Dim.DYNAMIC, {"past_1_2": (0, LONGEST_PAST)}),
+    ],
+)
+def test_an_exported_programs_caches_start_empty_and_have_one_length(decoder, length, dims):
+    example = torch.tensor([[3]]), torch.tensor([[5]]), [torch.zeros(1, 2, 5, 32) for _ in range(4)]
+    program = torch.export.export(
+        sequences.DecodingStep(decoder.module),
+        example,
+        dynamic_shapes=(None, None, [{2: length}] * 4),
+    )
+    names = program.graph_signature
+    pairs = zip(names.user_inputs[2:], names.user_outputs[1:], strict=True)
+    options = {"state": [f"{past}={present}" for past, present in pairs], "dims": dims}
+    expected = decoder.logits(TEXT[0])
+    exact = package.compile(program, target="cpu", **options)
+    assert sqnr_db(package.load(exact).run(*TEXT)[0], expected) > 90
+    data = [models.steps(seed, RUNS) for seed in range(8)]
+    compiled = package.compile(program, target="pynq-z2-plus", calibrate=data, **options)
+    assert is_one_job(compiled)
+    assert sqnr_db(package.load(compiled).run(*TEXT)[0], expected) > 22
+    assert not any(
+        "cat" in x["name"] for x in compiled.inspect()["layers"] if "attention" in x["operation"]
+    )
+
+
+def test_two_states_may_take_one_value():
+    twins = onnx.parser.parse_model("""
+        <ir_version: 8, opset_import: ["" : 17]>
+        twins (float[1] x, float[1] a, float[1] b) => (float[1] y, float[1] c, float[1] d) {
+            y = Sum(x, a, b)  c = Neg(y)  d = Identity(c)
+        }""")
+    model = package.load(package.compile(twins, target="cpu", state=["a=c", "b=d"]))
+    assert model.run(np.ones(5, "f4"))[0].tolist() == [1, -1, 3, -5, 11]
 
 
 def test_it_starts_as_zeros_at_its_least(decoder):
