@@ -2,7 +2,7 @@
 ferrule_library(c_types SOURCES c_types.cc PUBLIC ferrule_executor)
 
 # Objects rather than an archive, whose symbols --exclude-libs would hide.
-add_library(ferrule_c_runtime OBJECT c_runtime.cc)
+add_library(ferrule_c_runtime OBJECT c_runtime.cc c_session.cc)
 target_link_libraries(ferrule_c_runtime PUBLIC ferrule_c_types ferrule_devices)
 target_compile_definitions(ferrule_c_runtime PRIVATE FERRULE_VERSION="${PROJECT_VERSION}")
 

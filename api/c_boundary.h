@@ -1,4 +1,4 @@
-// What the C API's two halves share: the bundle's handle, and the way that exceptions stop here.
+// What the C API's parts share: the bundle's handle, and the way that exceptions stop here.
 #pragma once
 
 #include <span>
@@ -9,13 +9,15 @@
 #include "api/ferrule.h"
 #include "base/error.h"
 #include "runtime/metrics/self_check.h"
+#include "runtime/shared_aperture.h"
 
 namespace ferrule {
 
 /// For the caller to free.
 ferrule_bundle* make_handle(Compilation compilation);
 
-const Bundle& contents_of(const ferrule_bundle& handle);
+const std::shared_ptr<const Bundle>& contents_of(const ferrule_bundle& handle);
+ApertureIndex& apertures_of(const ferrule_bundle& handle);
 
 /// Turns the exception that is being handled into a status and a message.
 ferrule_status report_exception(ferrule_error** error) noexcept;

@@ -113,7 +113,7 @@ ImportOptions import_options_of(const ferrule_compile_options& given) {
 /// The result refers to `given`.
 CompileOptions options_of(const ferrule_compile_options& given) {
   CompileOptions options{.settings = settings_of(given), .inputs = import_options_of(given)};
-  if (given.like != nullptr) options.like = &contents_of(*given.like);
+  if (given.like != nullptr) options.like = contents_of(*given.like).get();
   if (const auto& [mean, deviation, count] = given.camera; count > 0) {
     options.camera = {{non_null(mean, "mean"), mean + count},
                       {non_null(deviation, "std"), deviation + count}};

@@ -1,4 +1,4 @@
-// The C API, but for the compiler.
+// The C API's errors and bundles.
 #include <algorithm>
 #include <cstdlib>
 #include <memory>
@@ -9,9 +9,8 @@
 
 #include "api/c_boundary.h"
 #include "api/c_types.h"
-#include "devices/devices.h"
 #include "runtime/bundle_file.h"
-#include "runtime/ports.h"
+#include "runtime/shared_aperture.h"
 
 using namespace ferrule;
 
@@ -28,13 +27,6 @@ struct ferrule_bundle {
   PortViews inputs{contents->inputs};
   PortViews outputs{contents->outputs};
   std::unique_ptr<ApertureIndex> apertures = std::make_unique<ApertureIndex>();
-};
-
-struct ferrule_session {
-  std::shared_ptr<const Bundle> bundle;
-  std::unique_ptr<Session> session;
-  std::vector<Tensor> inputs;  ///< Aligned copies of the caller's.
-  std::vector<ferrule_tensor> outputs;
 };
 
 namespace {
@@ -64,7 +56,11 @@ ferrule_bundle* ferrule::make_handle(Compilation compilation) {
                             std::move(compilation.check)};
 }
 
-const Bundle& ferrule::contents_of(const ferrule_bundle& handle) { return *handle.contents; }
+const std::shared_ptr<const Bundle>& ferrule::contents_of(const ferrule_bundle& handle) {
+  return handle.contents;
+}
+
+ApertureIndex& ferrule::apertures_of(const ferrule_bundle& handle) { return *handle.apertures; }
 
 ferrule_status ferrule::report_exception(ferrule_error** error) noexcept {
   try {
@@ -160,53 +156,4 @@ const ferrule_accuracy* ferrule_bundle_accuracy(const ferrule_bundle* bundle, si
 
 const char* const* ferrule_bundle_warnings(const ferrule_bundle* bundle, size_t* count) {
   return list(bundle->warnings, count);
-}
-
-ferrule_status ferrule_session_open(const ferrule_bundle* bundle, const char* device, int threads,
-                                    ferrule_session** session, ferrule_error** error) {
-  return guarded(error, [&] {
-    *non_null(session, "session") = nullptr;
-    const std::shared_ptr<const Bundle>& contents = non_null(bundle, "bundle")->contents;
-    const SessionOptions options{.threads = threads,
-                                 .apertures = bundle->apertures.get(),
-                                 .device = device_or_default(device != nullptr ? device : "")};
-    *session = new ferrule_session{
-        .bundle = contents,
-        .session = open_device(device != nullptr ? device : "")->load(contents, options),
-        .inputs = std::vector<Tensor>(contents->inputs.size()),
-        .outputs = std::vector<ferrule_tensor>(contents->outputs.size())};
-  });
-}
-
-void ferrule_session_free(ferrule_session* session) { delete session; }
-
-ferrule_status ferrule_session_run(ferrule_session* session, const ferrule_tensor* inputs,
-                                   size_t input_count, const ferrule_tensor** outputs,
-                                   ferrule_error** error) {
-  return guarded(error, [&] {
-    *non_null(outputs, "outputs") = nullptr;
-    check_input_count(non_null(session, "session")->bundle->inputs, input_count);
-    for (std::size_t i = 0; i < input_count; ++i) {
-      // Checked first, since a wrong type or shape would make the copy overrun the caller's data.
-      const ferrule_tensor& input = non_null(inputs, "inputs")[i];
-      check_input(session->bundle->inputs[i], dtype_of(input), shape_of(input));
-      copy_into(session->inputs[i], input);
-    }
-    std::ranges::transform(session->session->run(session->inputs), session->outputs.begin(),
-                           view_of);
-    *outputs = session->outputs.data();
-  });
-}
-
-ferrule_status ferrule_session_reset(ferrule_session* session, ferrule_error** error) {
-  return guarded(error, [&] { non_null(session, "session")->session->reset(); });
-}
-
-bool ferrule_session_counter(const ferrule_session* session, const char* name, int64_t* value) {
-  const std::optional<isa::Counters> counted = session->session->counters();
-  const auto counter =
-      std::ranges::find(isa::counters, std::string_view(name), &isa::CounterInfo::name);
-  if (!counted || counter == isa::counters.end()) return false;
-  *value = *counted.*counter->member;
-  return true;
 }

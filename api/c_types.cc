@@ -29,6 +29,7 @@ std::span<const std::int64_t> shape_of(const ferrule_tensor& view) {
 void copy_into(Tensor& tensor, const ferrule_tensor& view) {
   tensor.reset(dtype_of(view), shape_of(view));
   require(view.data != nullptr || tensor.size() == 0, "a tensor has null data");
+  if (view.data == tensor.bytes().data()) return;
   std::copy_n(static_cast<const std::byte*>(view.data), tensor.size_bytes(), tensor.bytes().data());
 }
 

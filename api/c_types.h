@@ -21,7 +21,7 @@ DType dtype_of(const ferrule_tensor& view);
 /// Refuses a null shape.
 std::span<const std::int64_t> shape_of(const ferrule_tensor& view);
 
-/// Reuses the memory of `tensor` if it can. Refuses null data.
+/// Reuses the memory of `tensor` if it can, which `view` may be of already. Refuses null data.
 void copy_into(Tensor& tensor, const ferrule_tensor& view);
 
 Port port_of(const ferrule_port& view);

@@ -2,7 +2,7 @@
 //
 // A function that can fail gives a status. On failure it also sets *error, unless `error` is null,
 // and the caller frees that. Of the others, only *_free accept null. A bundle may be shared between
-// threads; a session serves one thread at a time.
+// threads; a session serves one thread at a time, except that one may submit while another waits.
 //
 // Later releases only add to this: functions, statuses, element types, and members at the end of a
 // struct that starts with `struct_size`. Every other struct keeps its layout.
@@ -127,6 +127,13 @@ FERRULE_API const char* ferrule_bundle_label(const ferrule_bundle* bundle, size_
 /// What calibration measured, as JSON that people can edit; null if there was none.
 FERRULE_API const char* ferrule_bundle_ranges(const ferrule_bundle* bundle);
 
+// Boards
+
+/// Loads a .bit or .bin file into the FPGA of `device`, as `ferrule program` does. `target` is the
+/// preset or TOML file that it was built for. Either may be null for its default.
+FERRULE_API ferrule_status ferrule_program(const char* bitstream_path, const char* device,
+                                           const char* target, ferrule_error** error);
+
 // Sessions
 
 typedef struct ferrule_session ferrule_session;
@@ -146,14 +153,89 @@ FERRULE_API ferrule_status ferrule_session_run(ferrule_session* session,
                                                const ferrule_tensor** outputs,
                                                ferrule_error** error);
 
+/// Gives memory for an input, which saves a copy if it is then the `data` of that input in the
+/// session's next run or submit. That call ends its life. Where it can, it lies in the device's own
+/// memory. `shape` has the input's rank, and may be null if the input has no open dimension.
+FERRULE_API ferrule_status ferrule_session_input(ferrule_session* session, size_t index,
+                                                 const int64_t* shape, void** data,
+                                                 ferrule_error** error);
+
 /// Returns the bundle's state, if it was compiled with any, to zeros with each open dimension at
 /// its least. Runs are refused until then once the state is full, or a device has failed in one.
 FERRULE_API ferrule_status ferrule_session_reset(ferrule_session* session, ferrule_error** error);
 
-/// Reads a counter such as "cycles", summed over the last inference. False if the device didn't
-/// count one of that name.
+/// Reads a counter such as "cycles", summed over the inference that was last run or waited for.
+/// False if the device didn't count one of that name.
 FERRULE_API bool ferrule_session_counter(const ferrule_session* session, const char* name,
                                          int64_t* value);
+
+// Overlapped runs. One's host code and transfers take place during another's job. Results come in
+// the order in which runs were submitted. While any is pending, the session can't run or be reset.
+//
+// Bad input fails its own run alone. A device's failure also ends, with the same error, each run
+// that was submitted before a wait reported it. Freeing a session abandons its pending runs.
+
+enum { FERRULE_MAX_PENDING = 16 };
+
+/// Starts an inference, and returns at once. The caller may then reuse the inputs' memory. Refuses
+/// if FERRULE_MAX_PENDING runs haven't been waited for.
+FERRULE_API ferrule_status ferrule_session_submit(ferrule_session* session,
+                                                  const ferrule_tensor* inputs, size_t input_count,
+                                                  ferrule_error** error);
+
+/// Waits for the oldest pending run, and gives what `ferrule_session_run` would have. The outputs
+/// are valid until the session next runs, waits or is freed.
+FERRULE_API ferrule_status ferrule_session_wait(ferrule_session* session,
+                                                const ferrule_tensor** outputs,
+                                                ferrule_error** error);
+
+/// How many runs haven't been waited for.
+FERRULE_API size_t ferrule_session_pending(const ferrule_session* session);
+
+/// Makes the wait for each pending run fail. A state then needs a reset. Any thread may call this.
+FERRULE_API void ferrule_session_cancel(ferrule_session* session);
+
+// Frames, for a classifier or detector that was compiled with a size for photos. They share the
+// queue of overlapped runs, and are converted, resized and decoded where the model runs.
+
+/// The YUV formats have BT.601's colours and limited range, and an even width.
+typedef int ferrule_pixel_format;
+enum {
+  FERRULE_RGB,   ///< Three bytes for each pixel.
+  FERRULE_YUYV,  ///< Y, U, Y and V for each two pixels.
+  FERRULE_NV12,  ///< A plane of Y, and one with U and V for each 2x2 pixels. Its height is even.
+};
+
+/// Zero in any member after `data` asks for its default.
+typedef struct ferrule_frame {
+  size_t struct_size;  ///< Its sizeof.
+  ferrule_pixel_format format;
+  int64_t width;  ///< Each side has at most 16,384 pixels.
+  int64_t height;
+  const void* data;
+  size_t stride_bytes;  ///< From one row to the next. By default, rows have no gaps.
+  const void* chroma;   ///< NV12's second plane, with the same stride. By default it follows Y.
+  float min_score;      ///< Of a detector's boxes: 0.25 by default.
+  float max_overlap;    ///< Of two boxes of a class, as intersection over union: 0.45 by default.
+} ferrule_frame;
+
+typedef struct ferrule_detection {
+  float left, top, right,
+      bottom;  ///< In the frame's pixels. A classifier's box is the whole frame.
+  float score;
+  int32_t class_index;
+} ferrule_detection;
+
+/// As `ferrule_session_submit`.
+FERRULE_API ferrule_status ferrule_session_submit_frame(ferrule_session* session,
+                                                        const ferrule_frame* frame,
+                                                        ferrule_error** error);
+
+/// As `ferrule_session_wait`, if the oldest pending run is a frame's. Gives a detector's boxes, at
+/// most 300, or a classifier's five best classes. The best comes first.
+FERRULE_API ferrule_status ferrule_session_wait_frame(ferrule_session* session,
+                                                      const ferrule_detection** detections,
+                                                      size_t* count, ferrule_error** error);
 
 // The compiler
 

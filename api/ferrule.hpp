@@ -151,7 +151,7 @@ class Bundle {
   std::shared_ptr<ferrule_bundle> handle_;
 };
 
-/// A bundle on a device, for one thread at a time.
+/// A bundle on a device, for one thread at a time, except that one may submit while another waits.
 class Session {
  public:
   /// An empty `device` is FERRULE_DEVICE, or else "sim".
@@ -163,12 +163,39 @@ class Session {
   }
 
   std::vector<Tensor> run(const std::vector<Tensor>& inputs) {
-    std::vector<ferrule_tensor> views(inputs.size());
-    for (std::size_t i = 0; i < inputs.size(); ++i) views[i] = inputs[i].view();
+    const std::vector<ferrule_tensor> views = views_of(inputs);
     const ferrule_tensor* outputs = nullptr;
     detail::call(ferrule_session_run, handle_.get(), views.data(), views.size(), &outputs);
     return {outputs, outputs + output_count_};
   }
+
+  /// Starts a run that overlaps others; ferrule.h has the rules. Refuses more than
+  /// FERRULE_MAX_PENDING.
+  void submit(const std::vector<Tensor>& inputs) {
+    const std::vector<ferrule_tensor> views = views_of(inputs);
+    detail::call(ferrule_session_submit, handle_.get(), views.data(), views.size());
+  }
+
+  /// Gives the outputs of the oldest pending run, or throws its error.
+  std::vector<Tensor> wait() {
+    const ferrule_tensor* outputs = nullptr;
+    detail::call(ferrule_session_wait, handle_.get(), &outputs);
+    return {outputs, outputs + output_count_};
+  }
+
+  /// These two are likewise, for a camera's frame. `struct_size` needn't be set.
+  void submit_frame(ferrule_frame frame) {
+    frame.struct_size = sizeof frame;
+    detail::call(ferrule_session_submit_frame, handle_.get(), &frame);
+  }
+  std::vector<ferrule_detection> wait_frame() {
+    const ferrule_detection* detections = nullptr;
+    std::size_t count = 0;
+    detail::call(ferrule_session_wait_frame, handle_.get(), &detections, &count);
+    return {detections, detections + count};
+  }
+
+  std::size_t pending() const { return ferrule_session_pending(handle_.get()); }
 
   /// Returns any state to its first value.
   void reset() { detail::call(ferrule_session_reset, handle_.get()); }
@@ -181,6 +208,12 @@ class Session {
   }
 
  private:
+  static std::vector<ferrule_tensor> views_of(const std::vector<Tensor>& tensors) {
+    std::vector<ferrule_tensor> views(tensors.size());
+    for (std::size_t i = 0; i < tensors.size(); ++i) views[i] = tensors[i].view();
+    return views;
+  }
+
   std::unique_ptr<ferrule_session, void (*)(ferrule_session*)> handle_{nullptr,
                                                                        ferrule_session_free};
   std::size_t output_count_ = 0;

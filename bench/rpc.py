@@ -33,10 +33,10 @@ class Server:
 
 
 @contextlib.contextmanager
-def _serve(key: Path) -> Iterator[Server]:
-    options = ("--listen", f"{LOOPBACK}:0", "--device", "sim", "--key-file", key)
+def serve(key: Path, *command: str | Path) -> Iterator[Server]:
+    """`command` takes the key's path last."""
     with subprocess.Popen(
-        (ferrule.PROGRAM, "serve", *options), stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        (*command, key), stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
     ) as process:
         try:
             assert process.stdout is not None
@@ -98,7 +98,8 @@ def _bytes_while_running(bench: Workbench, server: Server) -> int:
 
 
 def rpc(bench: Workbench) -> Iterator[Row]:
-    with _serve(bench.scratch / "key") as server:
+    options = ("--listen", f"{LOOPBACK}:0", "--device", "sim", "--key-file")
+    with serve(bench.scratch / "key", ferrule.PROGRAM, "serve", *options) as server:
         first, second = _bytes_to_load(bench, server), _bytes_to_load(bench, server)
         # A small difference of two times needs more rounds than a ratio does.
         turns = range(5 * ROUNDS)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import onnx.parser
 
 from bench import ferrule, peer
 from bench.table import Row, Target, at_least, at_most
@@ -14,6 +15,7 @@ from bench.workbench import REPEAT, ROUNDS, TITLES, Workbench
 from tools import zoo
 
 CNNS = (zoo.RESNET18, zoo.RESNET50, zoo.MOBILENET_V2)
+FUNCTIONS = ("Softmax", "Sigmoid", "Erf", "Tanh")
 
 
 @dataclass(frozen=True)
@@ -30,19 +32,22 @@ class Race:
         return Row(figure, ours, f"{self.theirs * 1e3:.1f} ms", target)
 
 
-def _seconds(name: str, bundle: Path, *options: str, kernel: str = "") -> float:
-    example = zoo.model(name).example_input
+def _seconds(example: Path, bundle: Path, *options: str, kernel: str = "") -> float:
     report = ferrule.run(bundle, example, "--repeat", str(REPEAT), *options, kernel=kernel)
     return float(report["seconds"])
 
 
-def _race(name: str, bundle: Path, model: Path, kernel: str = "") -> Race:
-    session, example = peer.Session(model), np.load(zoo.model(name).example_input)
+def _race_on(example: Path, bundle: Path, model: Path, kernel: str = "") -> Race:
+    session, array = peer.Session(model), np.load(example)
     rounds = [
-        (_seconds(name, bundle, kernel=kernel), session.median_seconds(example, REPEAT))
+        (_seconds(example, bundle, kernel=kernel), session.median_seconds(array, REPEAT))
         for _ in range(ROUNDS)
     ]
     return Race(*np.min(rounds, axis=0))
+
+
+def _race(name: str, bundle: Path, model: Path, kernel: str = "") -> Race:
+    return _race_on(zoo.model(name).example_input, bundle, model, kernel)
 
 
 def _mean_row(figure: str, races: list[Race], limit: float) -> Row:
@@ -98,14 +103,29 @@ def cpu(bench: Workbench) -> Iterator[Row]:
     races = []
     for name in (*CNNS, zoo.VIT_TINY):
         races.append(race := _race(name, bench.in_float(name), zoo.model(name).path))
-        yield race.row(f"Host code, float, {TITLES[name]}", at_most(race.ratio, 1.6, "x"))
-    yield _mean_row("Host code, float", races, 1.25)
+        yield race.row(f"Host code, float, {TITLES[name]}", at_most(race.ratio, 1.3, "x"))
+    yield _mean_row("Host code, float", races, 1.15)
 
     races = []
     for name in CNNS:
         races.append(race := _race(name, bench.in_int8(name, "cpu"), bench.peer_in_int8(name)))
         yield race.row(f"Host code, int8, {TITLES[name]}")
-    yield _mean_row("Host code, int8", races, 1.5)
+    yield _mean_row("Host code, int8", races, 1.15)
+
+
+def function_model(bench: Workbench, operator: str) -> tuple[Path, Path]:
+    """One operator on 4 million numbers in rows of 1,000, and its input."""
+    path, kind = bench.scratch / f"{operator}.onnx", "float[4000, 1000]"
+    graph = f"g ({kind} x) => ({kind} y) {{ y = {operator}(x) }}"
+    onnx.save(onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["" : 17]> {graph}'), path)
+    return path, bench.save(np.random.default_rng(0).normal(0, 3, (4000, 1000)).astype(np.float32))
+
+
+def functions(bench: Workbench) -> Iterator[Row]:
+    for operator in FUNCTIONS:
+        model, example = function_model(bench, operator)
+        race = _race_on(example, bench.compile(model, "--target", "cpu").bundle, model)
+        yield race.row(f"Host code, {operator}", at_most(race.ratio, 1.5, "x"))
 
 
 def _gain(rounds: list[list[float]]) -> float:
@@ -119,7 +139,9 @@ def cores(bench: Workbench) -> Iterator[Row]:
     example = np.load(model.example_input)
     ours, theirs = [], []
     for _ in range(2 * ROUNDS):
-        ours.append([_seconds(zoo.RESNET50, bundle, "--threads", threads) for threads in "12"])
+        ours.append(
+            [_seconds(model.example_input, bundle, "--threads", threads) for threads in "12"]
+        )
         theirs.append([peer.Session(model.path, n).median_seconds(example, REPEAT) for n in (1, 2)])
     yield Row(
         "Host code on two threads, ResNet-50",

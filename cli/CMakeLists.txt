@@ -2,7 +2,7 @@ find_package(CLI11 REQUIRED)
 
 # The program links neither the compiler nor libvips, and loads each when a command needs it.
 add_executable(ferrule_cli
-  data.cc devices_command.cc inspect_command.cc main.cc output_file.cc photos.cc
+  data.cc devices_command.cc drawings.cc inspect_command.cc main.cc output_file.cc photos.cc
   program_command.cc progress_display.cc rtl_options.cc run_command.cc selftest_command.cc
   serve_command.cc)
 target_link_libraries(ferrule_cli PRIVATE
@@ -26,8 +26,8 @@ target_link_libraries(ferrule_cli PRIVATE ferrule_generators ferrule_labels ferr
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(vips REQUIRED IMPORTED_TARGET vips-cpp)
-add_library(ferrule_photos MODULE photo_decoder.cc)
-target_link_libraries(ferrule_photos PRIVATE ferrule_options PkgConfig::vips)
+add_library(ferrule_photos MODULE photo_library.cc)
+target_link_libraries(ferrule_photos PRIVATE ferrule_preprocessing PkgConfig::vips)
 
 # All that the program can load.
 add_dependencies(ferrule_cli ferrule_photos ferrule_sdk rtl_models)

@@ -9,6 +9,7 @@
 
 #include "compiler/settings/settings.h"
 #include "rpc/protocol/limits.h"
+#include "toolkit/loader/photo_options.h"
 
 namespace ferrule::cli {
 
@@ -35,11 +36,7 @@ struct CompileArguments {
   std::string output;
   CompileSettings settings;
   std::vector<std::string> calibration;
-  std::string preprocess;
-  std::optional<std::int64_t> resize;
-  std::optional<std::int64_t> crop;
-  std::vector<float> mean;
-  std::vector<float> std;
+  PhotoOptions photos;
   bool camera = false;
   std::string labels;
   FixedInputArguments fixed_inputs;
@@ -56,7 +53,11 @@ struct RunArguments {
   std::string profile;
   std::string wave;
   std::string layer;
+  std::string draw;
+  std::optional<float> min_score;
+  std::optional<float> max_overlap;
   int repeat = 1;
+  int in_flight = 0;  ///< Zero for as many as suit the samples.
   int threads = 1;
   bool json = false;
 };
@@ -86,6 +87,7 @@ struct EvalArguments {
   std::string min_top1;
   std::string max_top1_drop;
   std::string min_agreement;
+  std::string min_map;
   std::optional<double> min_sqnr_db;
   std::optional<std::int64_t> max_cycles;
   int jobs = 0;  ///< Zero for as many as suit the machine.

@@ -2,16 +2,13 @@
 #include <cstdio>
 #include <functional>
 
-#include "base/letter_case.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/data.h"
 #include "cli/fixed_inputs.h"
 #include "cli/output_file.h"
-#include "cli/photos.h"
 #include "cli/progress_display.h"
 #include "runtime/bundle_file.h"
-#include "toolkit/figures/scores.h"
 #include "toolkit/labels/labels.h"
 #include "toolkit/loader/compiler.h"
 #include "toolkit/report/report.h"
@@ -20,31 +17,6 @@ namespace ferrule::cli {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::optional<Preprocessing> preprocessing_of(const CompileArguments& arguments) {
-  Preprocessing result{.mean = {0}, .std = {1}};
-  if (!arguments.preprocess.empty()) {
-    require(lower_case(arguments.preprocess) == "imagenet",
-            "unknown --preprocess '{}'; use imagenet, or --resize, --crop, --mean and --std",
-            arguments.preprocess);
-    result = {256, 224, {0.485F, 0.456F, 0.406F}, {0.229F, 0.224F, 0.225F}};
-  } else if (arguments.resize || arguments.crop) {
-    result.resize = result.crop = arguments.resize ? *arguments.resize : *arguments.crop;
-  } else {
-    require(arguments.mean.empty() && arguments.std.empty(),
-            "--mean and --std need a size for the photos; add --resize or --crop");
-    return {};
-  }
-  result.resize = arguments.resize.value_or(result.resize);
-  result.crop = arguments.crop.value_or(result.crop);
-  if (!arguments.mean.empty()) result.mean = arguments.mean;
-  if (!arguments.std.empty()) result.std = arguments.std;
-  // One value serves every channel.
-  if (result.mean.size() == 1) result.mean.resize(result.std.size(), result.mean[0]);
-  if (result.std.size() == 1) result.std.resize(result.mean.size(), result.std[0]);
-  verify(result);
-  return result;
-}
 
 /// A last batch that the photos don't fill takes the first ones again.
 Samples calibration_samples(std::vector<DataSource> sources, std::span<const Port> inputs,
@@ -56,14 +28,6 @@ Samples calibration_samples(std::vector<DataSource> sources, std::span<const Por
     for (std::size_t i = 0; std::ssize(photos) % batch != 0; ++i) photos.push_back(photos[i]);
   }
   return samples_of(sources, "--calibrate", inputs, preprocessing, DynamicBatch::split);
-}
-
-/// What the user says about the model's input and output, which the compiler doesn't need.
-void check_descriptions(const Bundle& bundle) {
-  if (bundle.preprocessing && bundle.inputs.size() == 1) {
-    check_takes_photos(bundle.inputs.front(), *bundle.preprocessing);
-  }
-  check_labels(bundle);
 }
 
 void check_compile_outputs(const CompileArguments& arguments, std::span<const DataSource> sources) {
@@ -87,7 +51,8 @@ void check_compile_outputs(const CompileArguments& arguments, std::span<const Da
 }
 
 Compilation build(const CompileArguments& arguments) {
-  const std::optional<Preprocessing> preprocessing = preprocessing_of(arguments);
+  const PhotoDescription photos = resolve(arguments.photos);
+  const std::optional<Preprocessing>& preprocessing = photos.preprocessing;
   std::vector<std::string> labels;
   if (!arguments.labels.empty()) labels = read_labels(arguments.labels);
   const std::vector<DataSource> sources = open_sources(arguments.calibration, preprocessing);
@@ -98,13 +63,7 @@ Compilation build(const CompileArguments& arguments) {
                          .settings = arguments.settings,
                          .fixed_inputs = parse_fixed_inputs(arguments.fixed_inputs),
                          .progress = std::ref(display)};
-  if (arguments.camera) {
-    require(preprocessing.has_value(),
-            "--camera needs to know what the model expects of pixels; add --preprocess imagenet, "
-            "or --crop, --mean and --std");
-    request.camera_mean = preprocessing->mean;
-    request.camera_std = preprocessing->std;
-  }
+  if (arguments.camera) take_pixels(request, photos);
   if (!sources.empty()) {
     request.calibration = [&](std::span<const Port> inputs) {
       return calibration_samples(sources, inputs, preprocessing);
@@ -112,9 +71,7 @@ Compilation build(const CompileArguments& arguments) {
   }
 
   Compilation compiled = compile_model(request);
-  compiled.bundle.preprocessing = preprocessing;
-  compiled.bundle.labels = std::move(labels);
-  check_descriptions(compiled.bundle);
+  add_descriptions(compiled.bundle, photos, std::move(labels));
   return compiled;
 }
 

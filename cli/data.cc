@@ -123,6 +123,14 @@ const DataSource* find_photo_source(std::span<const DataSource> sources) {
   return found == sources.end() ? nullptr : &*found;
 }
 
+std::vector<Framing> frame_photos(const DataSource& source, const Preprocessing& preprocessing) {
+  std::vector<Framing> framings;
+  framings.reserve(source.photos.size());
+  for (const fs::path& photo : source.photos)
+    framings.push_back(frame_photo(source.folder / photo, preprocessing));
+  return framings;
+}
+
 Samples samples_of(std::span<const DataSource> sources, std::string_view option,
                    std::span<const Port> inputs, const std::optional<Preprocessing>& preprocessing,
                    DynamicBatch dynamic) {

@@ -29,6 +29,9 @@ std::vector<DataSource> open_sources(std::span<const std::string> arguments,
 /// The first source that holds photos, or null.
 const DataSource* find_photo_source(std::span<const DataSource> sources);
 
+/// Where each of the source's photos lands in the model's input.
+std::vector<Framing> frame_photos(const DataSource& source, const Preprocessing& preprocessing);
+
 /// Gives each of the model's inputs its source, and pairs the nth arrays of
 /// their folders. `option` is what the user adds if one has none.
 Samples samples_of(std::span<const DataSource> sources, std::string_view option,

@@ -35,16 +35,35 @@ Thresholds thresholds_of(const EvalArguments& arguments) {
   require(std::isfinite(arguments.min_sqnr_db.value_or(0)), "--min-sqnr takes a number of dB");
   return {parse_share("--min-top1", arguments.min_top1),
           parse_share("--max-top1-drop", arguments.max_top1_drop),
-          parse_share("--min-agreement", arguments.min_agreement), arguments.min_sqnr_db,
-          arguments.max_cycles};
+          parse_share("--min-agreement", arguments.min_agreement),
+          arguments.min_sqnr_db,
+          arguments.max_cycles,
+          parse_share("--min-map", arguments.min_map)};
 }
 
 Truth find_truth(const EvalArguments& arguments, const Bundle& bundle,
                  std::span<const DataSource> sources) {
+  if (bundle.head != Head::none) return {};
   const DataSource* source = find_photo_source(sources);
   if (arguments.truth.empty()) return source ? truth_from_folders(bundle, source->photos) : Truth{};
   return source ? read_truth(arguments.truth, bundle, source->photos)
                 : read_truth_in_order(arguments.truth, bundle);
+}
+
+/// For a detector, the photos' sizes and any objects that --truth labels.
+EvaluationOptions find_objects(const EvalArguments& arguments, const Bundle& bundle,
+                               std::span<const DataSource> sources) {
+  if (bundle.head == Head::none) return {};
+  const DataSource* source = find_photo_source(sources);
+  require(source != nullptr || arguments.truth.empty(),
+          "a detector's --truth names photos; give --data their folder");
+  if (source == nullptr) return {};
+  EvaluationOptions options{.framings = frame_photos(*source, *bundle.preprocessing)};
+  if (arguments.truth.empty()) return options;
+  std::error_code ignored;
+  const auto read = std::filesystem::is_directory(arguments.truth, ignored) ? read_yolo : read_coco;
+  options.objects = read(arguments.truth, bundle, source->photos, options.framings);
+  return options;
 }
 
 class Evaluating {
@@ -57,12 +76,16 @@ class Evaluating {
         sources_(open_sources(arguments.data, bundle_->preprocessing)),
         data_(samples_of(sources_, "--data", bundle_->inputs, bundle_->preprocessing,
                          DynamicBatch::split)),
-        truth_(find_truth(arguments, *bundle_, sources_)) {
+        truth_(find_truth(arguments, *bundle_, sources_)),
+        options_(find_objects(arguments, *bundle_, sources_)) {
+    const bool has_truth = !truth_.empty() || options_.objects;
+    // A simulator uses the cores by `count_workers` instead.
+    if (!is_simulator(device_name_)) options_.in_flight = max_pending_runs;
     if (!arguments.reference.model.empty()) {
       recompiler_.emplace(*bundle_, request_for(arguments.reference, std::ref(display_)), data_);
     }
-    require_measurable(thresholds_, *bundle_, !truth_.empty(), recompiler_.has_value());
-    require(!truth_.empty() || recompiler_ || !arguments.against.empty() || arguments.max_cycles,
+    require_measurable(thresholds_, *bundle_, has_truth, recompiler_.has_value());
+    require(has_truth || recompiler_ || !arguments.against.empty() || arguments.max_cycles,
             "there is nothing to measure against; give --truth, --reference or --against, or put "
             "the photos in subfolders named after the bundle's --labels");
     require(recompiler_ || !arguments.layers,
@@ -81,7 +104,7 @@ class Evaluating {
     Findings findings;
     if (arguments_.layers) findings.layers = recompiler_->layer_errors(workers, arguments_.threads);
     Evaluation& evaluation = findings.evaluation =
-        evaluate(*bundle_, open_evaluators(workers), data_, truth_, std::ref(display_));
+        evaluate(*bundle_, open_evaluators(workers), data_, truth_, std::ref(display_), options_);
     findings.checks = check(thresholds_, *bundle_, evaluation);
     if (other_device_) {
       const std::string advice = evaluation.mismatch ? trace_back(*evaluation.mismatch) : "";
@@ -146,6 +169,7 @@ class Evaluating {
   std::vector<DataSource> sources_;
   Samples data_;
   Truth truth_;
+  EvaluationOptions options_;
   ProgressDisplay display_{std::chrono::seconds(1)};
   std::optional<Recompiler> recompiler_;
   std::unique_ptr<Device> device_;

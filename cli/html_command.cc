@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <functional>
 
 #include "base/text.h"
@@ -18,15 +17,7 @@ namespace {
 
 /// The accelerator takes the same cycles on any values.
 Samples zeros_for(const Bundle& bundle) {
-  return {1, [&bundle](std::int64_t) {
-            std::vector<Tensor> sample;
-            for (const Port& port : bundle.inputs) {
-              Extents shape(port.shape.size());
-              std::ranges::transform(port.shape, shape.begin(), nominal_extent);
-              sample.emplace_back(port.dtype, std::move(shape));
-            }
-            return sample;
-          }};
+  return {1, [&bundle](std::int64_t) { return nominal_zeros(bundle.inputs); }};
 }
 
 PageContents gather(const InspectArguments& arguments,
@@ -47,7 +38,7 @@ PageContents gather(const InspectArguments& arguments,
   if (!arguments.device.empty()) {
     const auto session = open_device(arguments.device, {.key_file = arguments.key_file})
                              ->load(bundle, {.profile = true});
-    contents.measurement = measure(*bundle, *session, {1, data.get}, 1, std::ref(display));
+    contents.measurement = measure(*bundle, *session, {1, data.get}, {}, std::ref(display));
   }
   if (!arguments.data.empty()) {
     contents.errors = Recompiler(*bundle, request_for(arguments.reference, std::ref(display)), data)

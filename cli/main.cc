@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "runtime/run_queue.h"
 #include "runtime/thread_pool.h"
 #include "toolkit/report/json.h"
 
@@ -89,6 +90,29 @@ void add_settings(CLI::App& command, CompileSettings& settings) {
   }
 }
 
+void add_photo_options(CLI::App& command, PhotoOptions& photos) {
+  add_text(command, "--preprocess", photos.preprocess, "imagenet",
+           "Short for --resize 256 --crop 224 with ImageNet's --mean and --std");
+  add_text(command, "--resize", photos.resize, "N|HxW",
+           "Scale a photo's shorter side to N, or stretch it to HxW");
+  command.add_option("--crop", photos.crop, "Then keep a central square of this side")
+      ->type_name("N");
+  command.add_flag("--letterbox", photos.letterbox,
+                   "Instead, fit the whole photo within --resize, and pad the rest");
+  command.add_option("--pad", photos.pad, "The letterbox's grey (default: 114)")->type_name("N");
+  add_text(command, "--place", photos.place, "centre|corner",
+           "Where the photo lies in the letterbox (default: centre)");
+  command.add_option("--mean", photos.mean, "Then subtract this from pixels in [0, 1]")
+      ->type_name("R,G,B")
+      ->delimiter(',');
+  command.add_option("--std", photos.std, "Then divide by this")
+      ->type_name("R,G,B")
+      ->delimiter(',');
+  command.add_flag("--bgr", photos.bgr, "Then put blue first");
+  add_text(command, "--detect", photos.detect, "HEAD",
+           "Decode boxes: yolov5, yolov8, yolox, detr, or boxes if the model gives them");
+}
+
 void add_compile(CLI::App& app, CompileArguments& arguments) {
   CLI::App& command = *app.add_subcommand("compile", "Compile a model into a bundle");
   add_text(command, "MODEL", arguments.model, "",
@@ -98,18 +122,7 @@ void add_compile(CLI::App& app, CompileArguments& arguments) {
   add_settings(command, arguments.settings);
   add_text(command, "--calibrate", arguments.calibration, "[NAME=]PATH",
            "Typical inputs to quantize with: a folder of photos, or a .npy");
-  add_text(command, "--preprocess", arguments.preprocess, "imagenet",
-           "Short for --resize 256 --crop 224 with ImageNet's --mean and --std");
-  command.add_option("--resize", arguments.resize, "Scale a photo's shorter side to this")
-      ->type_name("N");
-  command.add_option("--crop", arguments.crop, "Then keep a central square of this side")
-      ->type_name("N");
-  command.add_option("--mean", arguments.mean, "Then subtract this from pixels in [0, 1]")
-      ->type_name("R,G,B")
-      ->delimiter(',');
-  command.add_option("--std", arguments.std, "Then divide by this")
-      ->type_name("R,G,B")
-      ->delimiter(',');
+  add_photo_options(command, arguments.photos);
   add_text(command, "--labels", arguments.labels, "FILE", "Class names, one a line");
   add_fixed_inputs(command, arguments.fixed_inputs);
   command.add_flag("--camera", arguments.camera, "Take uint8 NHWC pixels, and normalise them");
@@ -123,8 +136,9 @@ void add_eval(CLI::App& app, EvalArguments& arguments, bool& passed) {
   add_text(command, "BUNDLE", arguments.bundle, "", "A compiled model")->required();
   add_text(command, "--data", arguments.data, "[NAME=]PATH", "A folder of photos, or a .npy")
       ->required();
-  add_text(command, "--truth", arguments.truth, "CSV",
-           "Lines of file,label (default: subfolders named after the classes)");
+  add_text(command, "--truth", arguments.truth, "PATH",
+           "A CSV of file,label (default: subfolders named after the classes); for a detector, "
+           "COCO JSON or a folder of YOLO labels");
   add_reference(command, arguments.reference);
   command.add_flag("--layers", arguments.layers, "Give each layer's error against float");
   add_device_options(command, arguments.device, arguments.key_file, arguments.threads);
@@ -138,6 +152,8 @@ void add_eval(CLI::App& app, EvalArguments& arguments, bool& passed) {
            "Check top-1 against the reference's");
   add_text(command, "--min-agreement", arguments.min_agreement, "SHARE",
            "Check how often it picks the reference's class");
+  add_text(command, "--min-map", arguments.min_map, "SHARE",
+           "Check a detector's mAP, against --truth or else the reference's boxes");
   command.add_option("--min-sqnr", arguments.min_sqnr_db, "Check the outputs' SQNR")
       ->type_name("DB");
   command.add_option("--max-cycles", arguments.max_cycles, "Check one inference's cycles")
@@ -193,6 +209,16 @@ void add_run(CLI::App& app, RunArguments& arguments) {
   add_device_options(command, arguments.device, arguments.key_file, arguments.threads);
   add_count(command, "--repeat", arguments.repeat, max_repeat,
             "Run N times, and give the median time");
+  add_count(command, "--in-flight", arguments.in_flight, max_pending_runs,
+            "Overlap up to N runs (default: 16 for several samples, and else 1)");
+  add_text(command, "--draw", arguments.draw, "FILE|DIR",
+           "Write the photo, or each of a folder's, with its boxes or its mask");
+  command.add_option("--min-score", arguments.min_score, "Of a detector's boxes (default: 0.25)")
+      ->type_name("P");
+  command
+      .add_option("--max-overlap", arguments.max_overlap,
+                  "Of two boxes of a class, as intersection over union (default: 0.45)")
+      ->type_name("P");
   add_text(command, "--profile", arguments.profile, "FILE.json",
            "Write a trace for Perfetto, and give each layer's cycles");
   add_text(command, "--wave", arguments.wave, "FILE.fst", "On rtl, write a layer's waveforms");

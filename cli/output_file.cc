@@ -34,4 +34,12 @@ void check_output(const fs::path& output, std::span<const fs::path> needed,
   }
 }
 
+void prepare_folder(const fs::path& folder, std::string_view option) {
+  std::error_code error;
+  fs::create_directories(folder, error);
+  if (!error && access(folder.c_str(), W_OK | X_OK) != 0) error = {errno, std::generic_category()};
+  require(!error, "cannot write to the folder {}: {}; give {} another", folder.string(),
+          error.message(), option);
+}
+
 }  // namespace ferrule::cli

@@ -12,4 +12,7 @@ namespace ferrule::cli {
 void check_output(const std::filesystem::path& output,
                   std::span<const std::filesystem::path> needed, std::string_view option);
 
+/// Makes a folder that was given with `option`, and refuses one that can't be written.
+void prepare_folder(const std::filesystem::path& folder, std::string_view option);
+
 }  // namespace ferrule::cli

@@ -8,8 +8,7 @@
 
 #include "base/error.h"
 #include "base/letter_case.h"
-#include "cli/photo_decoder.h"
-#include "runtime/ports.h"
+#include "runtime/vision/image_input.h"
 #include "toolkit/loader/module.h"
 
 namespace ferrule::cli {
@@ -62,34 +61,6 @@ std::string_view plain_cause(std::string_view message) {
   return has_writer ? message.substr(space + 1) : message;
 }
 
-struct Layout {
-  std::int64_t channels = 0;
-  bool channels_last = false;
-  DType dtype = DType::float32;  ///< uint8 for a camera's pixels, which the model normalises.
-
-  Extents shape(std::int64_t photos, std::int64_t side) const {
-    return channels_last ? Extents{photos, side, side, channels}
-                         : Extents{photos, channels, side, side};
-  }
-};
-
-Layout layout_of(const Port& port, const Preprocessing& preprocessing) {
-  if (port.shape.size() == 4) {
-    for (const Layout layout : {Layout{3, false}, Layout{3, true}, Layout{3, true, DType::uint8},
-                                Layout{1, false}, Layout{1, true}, Layout{1, true, DType::uint8}}) {
-      if (layout.dtype == port.dtype && layout.channels >= std::ssize(preprocessing.mean) &&
-          std::ranges::equal(port.shape, layout.shape(port.shape[0].min, preprocessing.crop),
-                             admits)) {
-        return layout;
-      }
-    }
-  }
-  fail(
-      "input '{}' is {}, but photos are prepared as {}; compile with a --resize, --crop, --mean "
-      "and --std that suit the model, or use .npy files",
-      port.name, describe(port), describe(DType::float32, Layout{3}.shape(1, preprocessing.crop)));
-}
-
 /// Whether a link has led back to a folder that is being listed.
 bool is_revisited(const fs::recursive_directory_iterator& at) {
   if (!at->is_directory()) return false;
@@ -126,59 +97,40 @@ Listing list_folder(const fs::path& folder) {
   return {std::move(photos), has_videos};
 }
 
-class PhotoReader {
- public:
-  PhotoReader(std::vector<fs::path> files, Layout layout, Preprocessing preprocessing)
-      : files_(std::move(files)), layout_(layout), preprocessing_(std::move(preprocessing)) {}
+const PhotoLibrary& photo_library() {
+  static const PhotoLibrary* const library =
+      FERRULE_IMPORT(Module(FERRULE_PHOTO_MODULE, "read photos"), ferrule_photo_library)();
+  return *library;
+}
 
-  Tensor operator()(std::int64_t first, std::int64_t count) const {
-    Tensor photos(layout_.dtype, layout_.shape(count, preprocessing_.crop));
-    for (std::int64_t i = 0; i < count; ++i) {
-      const std::vector<std::uint8_t> pixels = decode(files_[first + i]);
-      if (layout_.dtype == DType::uint8) {
-        std::ranges::copy(pixels,
-                          photos.elements<std::uint8_t>().subspan(i * pixels.size()).begin());
-      } else {
-        normalise(pixels, photos.elements<float>().subspan(i * pixels.size()));
-      }
-    }
-    return photos;
+template <typename Read>
+auto read_photo(const fs::path& file, Read read) {
+  require_no_video(file);
+  const PhotoLibrary& library = photo_library();
+  try {
+    return read(library, file.c_str());
+  } catch (const std::exception& error) {
+    fail("cannot read {}: it is truncated, damaged or not a photo ({}); replace or remove it",
+         file.string(), plain_cause(error.what()));
   }
+}
 
- private:
-  std::vector<std::uint8_t> decode(const fs::path& file) const {
-    require_no_video(file);
-    const std::int64_t crop = preprocessing_.crop;
-    std::vector<std::uint8_t> pixels(crop * crop * layout_.channels);
-    std::array<char, 512> message{};
-    if (!decode_(file.c_str(), static_cast<int>(preprocessing_.resize), static_cast<int>(crop),
-                 static_cast<int>(layout_.channels), pixels.data(), message.data(),
-                 message.size())) {
-      fail("cannot read {}: it is truncated, damaged or not a photo ({}); replace or remove it",
-           file.string(), plain_cause(message.data()));
-    }
-    return pixels;
-  }
-
-  void normalise(std::span<const std::uint8_t> pixels, std::span<float> values) const {
-    const auto& [resize, crop, mean, deviation] = preprocessing_;
-    const auto [channels, channels_last, dtype] = layout_;
-    const std::int64_t area = crop * crop;
-    for (std::int64_t c = 0; c < channels; ++c) {
-      const std::size_t k = c % mean.size();
-      for (std::int64_t i = 0; i < area; ++i) {
-        values[channels_last ? i * channels + c : c * area + i] =
-            (static_cast<float>(pixels[i * channels + c]) / 255 - mean[k]) / deviation[k];
-      }
+Tensor decode_photos(std::span<const fs::path> files, const ImageInput& input,
+                     const Preprocessing& preprocessing) {
+  const std::int64_t channels = input.channels(), step = channels / 2;
+  Tensor photos(input.dtype(), input.shape(std::ssize(files)));
+  for (std::int64_t i = 0; i < std::ssize(files); ++i) {
+    const std::vector<std::uint8_t> pixels =
+        read_photo(files[i], [&](const PhotoLibrary& library, const char* path) {
+          return library.decode(path, preprocessing, static_cast<int>(channels));
+        });
+    for (std::int64_t y = 0; y < preprocessing.height; ++y) {
+      const std::uint8_t* row = &pixels[y * preprocessing.width * channels];
+      input.write({row, row + step, row + 2 * step}, channels, photos, i, y);
     }
   }
-
-  std::vector<fs::path> files_;
-  Layout layout_;
-  Preprocessing preprocessing_;
-  decltype(ferrule_decode_photo)* decode_ =
-      FERRULE_IMPORT(Module(FERRULE_PHOTO_MODULE, "read photos"), ferrule_decode_photo);
-};
+  return photos;
+}
 
 }  // namespace
 
@@ -204,15 +156,28 @@ std::vector<fs::path> find_photos(const fs::path& folder) {
   return photos;
 }
 
-void check_takes_photos(const Port& port, const Preprocessing& preprocessing) {
-  layout_of(port, preprocessing);
-}
-
 Array open_photos(std::vector<fs::path> files, const Port& port,
                   const Preprocessing& preprocessing) {
-  const Layout layout = layout_of(port, preprocessing);
-  return {layout.dtype, layout.shape(std::ssize(files), preprocessing.crop),
-          PhotoReader(std::move(files), layout, preprocessing)};
+  const ImageInput input(port, preprocessing);
+  const Extents shape = input.shape(std::ssize(files));
+  return {input.dtype(), shape,
+          [files = std::move(files), input, preprocessing](std::int64_t first, std::int64_t count) {
+            return decode_photos(std::span(files).subspan(first, count), input, preprocessing);
+          }};
+}
+
+Framing frame_photo(const fs::path& file, const Preprocessing& preprocessing) {
+  return read_photo(file, [&](const PhotoLibrary& library, const char* path) {
+    return library.frame(path, preprocessing);
+  });
+}
+
+Bytes draw_on_photo(const fs::path& file, const Drawing& drawing, const fs::path& extension) {
+  try {
+    return photo_library().draw(file.c_str(), drawing, extension.c_str());
+  } catch (const std::exception& error) {
+    fail("cannot draw on {}: {}", file.string(), plain_cause(error.what()));
+  }
 }
 
 }  // namespace ferrule::cli

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <vector>
 
+#include "cli/photo_library.h"
 #include "runtime/array.h"
 #include "runtime/bundle.h"
 
@@ -21,11 +22,15 @@ bool holds_photos(const std::filesystem::path& folder);
 /// kinds are passed over. Refuses a folder without photos.
 std::vector<std::filesystem::path> find_photos(const std::filesystem::path& folder);
 
-/// Refuses unless the port takes what `preprocessing` makes, in NCHW or NHWC.
-void check_takes_photos(const Port& port, const Preprocessing& preprocessing);
-
 /// One row for each file, in the port's layout, decoded when it is read.
 Array open_photos(std::vector<std::filesystem::path> files, const Port& port,
                   const Preprocessing& preprocessing);
+
+/// Where the photo lands in the model's input.
+Framing frame_photo(const std::filesystem::path& file, const Preprocessing& preprocessing);
+
+/// The contents of a file with that extension.
+Bytes draw_on_photo(const std::filesystem::path& file, const Drawing& drawing,
+                    const std::filesystem::path& extension);
 
 }  // namespace ferrule::cli

@@ -1,8 +1,10 @@
 #include "compiler/generate.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/arithmetic.h"
+#include "base/letter_case.h"
 #include "base/overloaded.h"
 #include "compiler/accel/assemble.h"
 #include "compiler/accel/search.h"
@@ -104,6 +106,22 @@ void set_ports(Bundle& bundle, const ir::Graph& graph, const place::Partition& p
   bundle.outputs = without_states(outputs, states, &StateLink::output);
 }
 
+/// The symbols that set the lengths of jobs, whose cycles are given at the longest.
+std::set<ir::Symbol> lengths_in(const ir::Graph& graph, const place::Partition& partition) {
+  std::set<ir::Symbol> lengths, batches;
+  for (const auto& part : partition.parts) {
+    const auto* job = std::get_if<place::JobPart>(&part);
+    if (job == nullptr) continue;
+    for (const ir::Symbol& symbol : symbols_of(job->runs)) batches.insert(symbol);
+    if (!job->lengths) continue;
+    for (const ir::Symbol& symbol : symbols_of(graph)) lengths.insert(symbol);
+  }
+  std::erase_if(lengths, [&](const ir::Symbol& symbol) {
+    return batches.contains(symbol) || symbol.range.max == ir::Range::unbounded;
+  });
+  return lengths;
+}
+
 }  // namespace
 
 Bundle generate(const ir::Graph& graph, const Target& target, std::span<const host::CpuModel> cpus,
@@ -135,11 +153,19 @@ Bundle generate(const ir::Graph& graph, const Target& target, std::span<const ho
     progress("scheduling the accelerator", 1, 1);
   }
   progress("generating host code", 0, 1);
-  host::Compiled compiled = host::compile(graphs, cpus);
+  host::Compiled compiled = host::compile(graphs, cpus, lengths_in(graph, partition));
   progress("generating host code", 1, 1);
   bundle.hosts = std::move(compiled.hosts);
   bundle.host_constants = std::move(compiled.constants);
   bundle.symbol_count = compiled.symbol_count;
+
+  // The estimate is for the board's own CPU, if there is code for it.
+  const auto own =
+      std::ranges::find(cpus, lower_case(target.host.value_or("")), &host::CpuModel::name);
+  const std::size_t timed = own != cpus.end() ? own - cpus.begin() : 0;
+  bundle.host_timing = cpus[timed].timing();
+  for (std::size_t i = 0; i < compiled.steps.size(); ++i)
+    compiled.steps[i].estimated_seconds = compiled.seconds[timed][i];
 
   auto host_step = compiled.steps.begin();
   auto job = assembly.jobs.begin();

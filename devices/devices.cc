@@ -9,7 +9,9 @@
 #include "devices/served_board.h"
 #include "driver/linux/chip.h"
 #include "driver/linux/prerequisites.h"
+#include "hw/targets/target.h"
 #include "rpc/client/client.h"
+#include "rpc/protocol/limits.h"
 #include "rpc/transport/usb_host.h"
 #include "runtime/executor.h"
 #include "sim/functional/functional.h"
@@ -135,17 +137,18 @@ std::vector<Check> check_device(const std::string& name, const DeviceOptions& op
   return board::check_prerequisites(board_kernel(), clock_limit_mhz);
 }
 
-std::string program_device(const std::string& name, const DeviceOptions& options,
-                           std::span<const std::byte> bitstream_file, const isa::Hardware& hardware,
-                           double clock_mhz) {
-  if (const auto client = connect(name, options)) {
-    return client->program(bitstream_file, hardware, clock_mhz);
+std::string program_device(const std::string& name, const std::string& key_file,
+                           const std::filesystem::path& bitstream, const std::string& target) {
+  const Target built_for = find_accelerator_target(target);
+  const Bytes file = read_file(bitstream, rpc::max_bitstream_bytes);
+  if (const auto client = connect(name, {.key_file = key_file})) {
+    return client->program(file, *built_for.hardware, built_for.clock_mhz);
   }
   require(choose(name).name == board_device,
           "only an FPGA takes a bitstream, and '{}' is none; give --device board, or the address "
           "of a board's server",
           device_or_default(name));
-  return open_board()->program(bitstream_file, hardware, clock_mhz);
+  return open_board()->program(file, *built_for.hardware, built_for.clock_mhz);
 }
 
 rpc::Backend open_backend(const std::string& name) {

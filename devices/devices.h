@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <filesystem>
 #include <memory>
 #include <optional>
 #include <span>
@@ -39,10 +40,10 @@ std::optional<isa::Hardware> hardware_of(const std::string& name,
 std::vector<Check> check_device(const std::string& name, const DeviceOptions& options,
                                 std::optional<double> clock_limit_mhz);
 
-/// Loads a bitstream, and says in one line what it did. Refuses a simulator.
-std::string program_device(const std::string& name, const DeviceOptions& options,
-                           std::span<const std::byte> bitstream_file, const isa::Hardware& hardware,
-                           double clock_mhz);
+/// Loads a bitstream that was built for a preset or a target file, and says in one line what it
+/// did. Refuses a simulator.
+std::string program_device(const std::string& name, const std::string& key_file,
+                           const std::filesystem::path& bitstream, const std::string& target);
 
 /// One of this machine's own devices, for a server.
 rpc::Backend open_backend(const std::string& name);

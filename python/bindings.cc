@@ -17,7 +17,7 @@
 #include "python/arrays.h"
 #include "runtime/bundle_file.h"
 #include "toolkit/evaluate/recompile.h"
-#include "toolkit/figures/scores.h"
+#include "toolkit/loader/photo_options.h"
 #include "toolkit/report/html.h"
 #include "toolkit/report/json.h"
 
@@ -70,7 +70,9 @@ CompileRequest make_request(
 }
 
 SharedBundle compile(CompileRequest request, const std::optional<std::vector<Batch>>& calibration,
-                     std::vector<std::string> labels) {
+                     std::vector<std::string> labels, const PhotoOptions& options, bool is_camera) {
+  const PhotoDescription photos = resolve(options);
+  if (is_camera) take_pixels(request, photos);
   if (calibration) {
     request.calibration = [&](std::span<const Port> ports) {
       return samples_in(*calibration, ports, DynamicBatch::split);
@@ -78,8 +80,7 @@ SharedBundle compile(CompileRequest request, const std::optional<std::vector<Bat
   }
   const nb::gil_scoped_release unlocked;
   auto [bundle, check] = compile_model(request);
-  bundle.labels = std::move(labels);
-  check_labels(bundle);
+  add_descriptions(bundle, photos, std::move(labels));
   return SharedBundle(std::move(bundle), std::move(check));
 }
 
@@ -109,12 +110,56 @@ class LoadedModel {
   Run run(const Batch& inputs) {
     const nb::gil_scoped_release unlocked;
     const Samples samples = samples_in({&inputs, 1}, bundle_->inputs, DynamicBatch::whole);
-    return {bundle_, device_, measure(*bundle_, *session_, samples, 1, SignalCheck())};
+    return {bundle_, device_, measure(*bundle_, *session_, samples, {}, SignalCheck())};
+  }
+
+  LoadedModel(const LoadedModel&) = delete;
+  LoadedModel& operator=(const LoadedModel&) = delete;
+  ~LoadedModel() { close(); }
+
+  void submit(const Batch& inputs) {
+    const nb::gil_scoped_release unlocked;
+    const Samples samples = samples_in({&inputs, 1}, bundle_->inputs, DynamicBatch::whole);
+    require(samples.count == 1, "the arrays hold {} samples; submit each by itself", samples.count);
+    session_->queue().submit({samples.get(0)});
+  }
+
+  void submit_frame(const RawInput& frame, std::uint8_t format, float min_score,
+                    float max_overlap) {
+    const nb::gil_scoped_release unlocked;
+    session_->queue().submit(
+        {{tensor_in(frame)}, FrameOptions{PixelFormat{format}, {min_score, max_overlap}}});
+  }
+
+  std::vector<RawOutput> wait() {
+    const std::vector<Tensor> tensors = oldest().outputs;
+    std::vector<RawOutput> outputs(tensors.size());
+    std::ranges::transform(tensors, outputs.begin(), raw_output);
+    return outputs;
+  }
+
+  auto wait_frame() {
+    std::vector<std::tuple<float, float, float, float, float, std::int32_t>> found;
+    for (const auto& [box, score, index] : oldest().detections)
+      found.emplace_back(box.left, box.top, box.right, box.bottom, score, index);
+    return found;
   }
 
   void reset() { session_->reset(); }
+  void cancel() { session_->queue().cancel(); }
+
+  /// The session's threads may need the GIL to end. Nothing else may be called afterwards.
+  void close() {
+    const nb::gil_scoped_release unlocked;
+    session_.reset();
+  }
 
  private:
+  RunResult oldest() {
+    const nb::gil_scoped_release unlocked;
+    return session_->queue().wait();
+  }
+
   std::shared_ptr<const Bundle> bundle_;
   std::string device_;
   std::unique_ptr<Session> session_;
@@ -133,7 +178,8 @@ std::tuple<std::string, Powers> evaluate_on(const SharedBundle& bundle,
   Evaluator evaluator{open_session(bundle, device, key_file, {})};
   if (reference != nullptr) evaluator.reference = open_session(*reference, "sim", "", {});
   const Evaluation found =
-      evaluate(*bundle.contents, {&evaluator, 1}, samples, truth, SignalCheck());
+      evaluate(*bundle.contents, {&evaluator, 1}, samples, truth, SignalCheck(),
+               {.in_flight = is_simulator(device) ? 1 : max_pending_runs});
   Powers powers(found.noises.size());
   for (std::size_t i = 0; i < powers.size(); ++i) {
     if (const auto& noise = found.noises[i]) powers[i] = {noise->signal, noise->noise};
@@ -193,6 +239,7 @@ void bind_bundle(nb::module_& core) {
            [](const SharedBundle& self) {
              return std::tuple(self.contents->recipe.camera_mean, self.contents->recipe.camera_std);
            })
+      .def("labels", [](const SharedBundle& self) { return self.contents->labels; })
       .def("ranges", [](const SharedBundle& self) { return self.contents->recipe.ranges; })
       .def("report", [](const SharedBundle& self) { return bundle_json(*self.contents, {}); })
       .def("warnings",
@@ -216,7 +263,19 @@ void bind_compiler(nb::module_& core) {
   names.reserve(compile_settings.size());
   for (const Setting& setting : compile_settings) names.emplace_back(setting.name);
   core.attr("setting_names") = names;
-  core.def("compile", &compile, nb::arg(), nb::arg().none(), nb::arg());
+  nb::class_<PhotoOptions>(core, "PhotoOptions")
+      .def(nb::init())
+      .def_rw("preprocess", &PhotoOptions::preprocess)
+      .def_rw("resize", &PhotoOptions::resize)
+      .def_rw("crop", &PhotoOptions::crop)
+      .def_rw("letterbox", &PhotoOptions::letterbox)
+      .def_rw("pad", &PhotoOptions::pad)
+      .def_rw("place", &PhotoOptions::place)
+      .def_rw("bgr", &PhotoOptions::bgr)
+      .def_rw("mean", &PhotoOptions::mean)
+      .def_rw("std", &PhotoOptions::std)
+      .def_rw("detect", &PhotoOptions::detect);
+  core.def("compile", &compile, nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg());
 }
 
 void bind_running(nb::module_& core) {
@@ -238,7 +297,15 @@ void bind_running(nb::module_& core) {
       .def(nb::init<const SharedBundle&, const std::string&, const std::string&, int, bool>(),
            WithoutGil())
       .def("run", &LoadedModel::run)
-      .def("reset", &LoadedModel::reset, WithoutGil());
+      .def("submit", &LoadedModel::submit)
+      .def("submit_frame", &LoadedModel::submit_frame)
+      .def("wait", &LoadedModel::wait)
+      .def("wait_frame", &LoadedModel::wait_frame)
+      .def("reset", &LoadedModel::reset, WithoutGil())
+      .def("cancel", &LoadedModel::cancel)
+      .def("close", &LoadedModel::close);
+  core.attr("max_pending") = max_pending_runs;
+  core.def("program", &program_device, WithoutGil());
   core.def("evaluate", &evaluate_on, nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg(),
            nb::arg());
   core.def("sqnr_db", [](double signal, double noise) { return Noise{signal, noise}.sqnr_db(); });

@@ -11,7 +11,8 @@ add_custom_command(OUTPUT ${schema_header}
 
 # Each end's library has the transports that it uses.
 ferrule_library(rpc_client
-  SOURCES client/client.cc protocol/channel.cc protocol/messages.cc transport/address.cc
+  SOURCES client/client.cc client/link.cc client/remote_session.cc protocol/channel.cc
+          protocol/messages.cc protocol/runs.cc transport/address.cc
           transport/key.cc transport/sockets.cc transport/tls.cc ${schema_header}
   PUBLIC ferrule_bundle_file
   PRIVATE OpenSSL::SSL Threads::Threads)
@@ -27,6 +28,7 @@ else()
 endif()
 
 ferrule_library(rpc_server
-  SOURCES server/bundle_cache.cc server/connection.cc server/launcher.cc server/served_model.cc
-          server/server.cc server/worker.cc transport/usb_function.cc transport/usb_gadget.cc
+  SOURCES server/bundle_cache.cc server/connection.cc server/device_service.cc server/launcher.cc
+          server/served_model.cc server/server.cc server/worker.cc
+          transport/usb_function.cc transport/usb_gadget.cc
   PUBLIC ferrule_rpc_client)

@@ -16,7 +16,6 @@ namespace {
 
 constexpr std::int64_t max_slots = 1 << 20;
 constexpr std::int64_t max_symbols = 1 << 20;
-constexpr std::int64_t max_photo_side = 16384;
 
 bool within(std::int64_t address, std::int64_t size, std::int64_t limit) {
   return address >= 0 && size >= 0 && size <= limit && address <= limit - size;
@@ -37,6 +36,13 @@ class Verifier {
     if (bundle_.preprocessing) verify(*bundle_.preprocessing);
     require(bundle_.symbol_count >= 0 && bundle_.symbol_count <= max_symbols,
             "{} symbols are out of range", bundle_.symbol_count);
+    require(bundle_.head == Head::none || (bundle_.head <= Head::boxes && bundle_.preprocessing),
+            "its detector's head is unknown, or has no size for photos");
+    if (const auto& timing = bundle_.host_timing) {
+      require(std::isfinite(timing->clock_mhz + timing->bytes_per_second) &&
+                  timing->clock_mhz >= 1 && timing->bytes_per_second >= 1,
+              "its host's speed is out of range");
+    }
     verify_layers();
 
     for (const Port& port : bundle_.inputs) {
@@ -106,6 +112,8 @@ class Verifier {
     require(step.outputs.size() == step.output_dtypes.size(),
             "step '{}' has {} outputs but {} types", step.symbol, step.outputs.size(),
             step.output_dtypes.size());
+    require(std::isfinite(step.estimated_seconds) && step.estimated_seconds >= 0,
+            "step '{}' has an impossible time", step.symbol);
     for (const DType dtype : step.output_dtypes) verify_dtype(dtype);
     for (const Slot slot : step.inputs) read(slot);
     for (const Slot slot : step.outputs) write(slot);
@@ -174,20 +182,6 @@ void verify(const Bundle& bundle) {
     Verifier(bundle).verify_all();
   } catch (const Error& error) {
     fail("the bundle is inconsistent: {}; compile the model again", error.what());
-  }
-}
-
-void verify(const Preprocessing& preprocessing) {
-  const auto& [resize, crop, mean, deviation] = preprocessing;
-  require(crop >= 1 && crop <= resize && resize <= max_photo_side,
-          "preprocessing needs 1 <= crop <= resize <= {}, but has --crop {} and --resize {}",
-          max_photo_side, crop, resize);
-  require(mean.size() == deviation.size() && (mean.size() == 1 || mean.size() == 3),
-          "--mean and --std need one value each or three each, but have {} and {}", mean.size(),
-          deviation.size());
-  for (std::size_t i = 0; i < mean.size(); ++i) {
-    require(std::isfinite(mean[i]) && std::isfinite(deviation[i]) && deviation[i] > 0,
-            "--mean must be finite and --std positive, not {} and {}", mean[i], deviation[i]);
   }
 }
 

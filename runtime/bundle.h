@@ -13,6 +13,7 @@
 #include "runtime/accelerator.h"
 #include "runtime/lengths.h"
 #include "runtime/tensor.h"
+#include "runtime/vision/preprocessing.h"
 
 namespace ferrule {
 
@@ -41,6 +42,7 @@ struct HostStep {
   std::vector<Slot> outputs;
   std::vector<DType> output_dtypes;
   std::vector<std::string> failures;  ///< The message for each status from 1 up.
+  double estimated_seconds = 0;       ///< See `Bundle::host_timing`. Sizes are as for a `Layer`.
 };
 
 /// A dense tensor that a job reads or writes in the aperture.
@@ -105,13 +107,11 @@ struct Layer {
   const std::string& shown_name() const { return display_name.empty() ? name : display_name; }
 };
 
-/// How a photo becomes an input: resize the shorter side, crop the centre, scale to [0, 1], then
-/// subtract `mean` and divide by `std`.
-struct Preprocessing {
-  std::int64_t resize = 0;
-  std::int64_t crop = 0;
-  std::vector<float> mean;
-  std::vector<float> std;
+/// The CPU for which the host steps' times were estimated.
+struct HostTiming {
+  std::string cpu;
+  double clock_mhz = 0;
+  double bytes_per_second = 0;  ///< Between the CPU and its memory.
 };
 
 /// What it takes, beside the model, to compile the same arithmetic again without data.
@@ -131,6 +131,9 @@ struct State {
   Port input, output;
 };
 
+/// How a detector's outputs hold its boxes; see vision/heads.h. The values are stored.
+enum class Head : std::uint8_t { none, yolov5, yolov8, yolox, detr, boxes };
+
 struct Bundle {
   std::string target;
   std::vector<Port> inputs;
@@ -148,14 +151,13 @@ struct Bundle {
   std::optional<Preprocessing> preprocessing;
   std::vector<std::string> labels;
   Recipe recipe;
+  Head head = Head::none;                 ///< Only with `preprocessing`.
+  std::optional<HostTiming> host_timing;  ///< Release 1 made no estimate.
 };
 
 /// Refuses a bundle in which a slot, address, size or index is out of range, or a slot is read
 /// before it is written. Host code and instructions are beyond its sight.
 void verify(const Bundle& bundle);
-
-/// Refuses sizes and scales with which no photo could be prepared.
-void verify(const Preprocessing& preprocessing);
 
 /// Whether a job's work depends on the lengths of a run.
 bool has_lengths(const Bundle& bundle);

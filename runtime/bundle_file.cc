@@ -80,7 +80,10 @@ Bundle parse(std::span<const std::byte> file, std::string_view name) {
 }  // namespace
 
 std::uint32_t format_version_of(const Bundle& bundle) {
-  return bundle.states.empty() && !has_lengths(bundle) ? 1 : 2;
+  // Release 1 would crop every photo, and keep it RGB.
+  const auto& photos = bundle.preprocessing;
+  const bool has_new_photos = photos && (photos->fit != Fit::crop || photos->is_bgr);
+  return !bundle.states.empty() || has_lengths(bundle) || has_new_photos ? 2 : 1;
 }
 
 Bytes serialize_bundle(const Bundle& bundle) {

@@ -68,8 +68,8 @@ class Encoder {
     const auto inputs = builder_.CreateVector(step.inputs);
     const auto outputs = builder_.CreateVector(step.outputs);
     const auto types = put_all(step.output_dtypes);
-    const auto action =
-        stored::CreateHostStep(builder_, symbol, inputs, outputs, types, put_all(step.failures));
+    const auto action = stored::CreateHostStep(builder_, symbol, inputs, outputs, types,
+                                               put_all(step.failures), step.estimated_seconds);
     return stored::CreateStep(builder_, stored::Action_HostStep, action.Union());
   }
 
@@ -132,10 +132,17 @@ class Encoder {
                                 recipe.has_rows);
   }
 
-  Offset<stored::Preprocessing> put(const Preprocessing& preprocessing) {
-    const auto mean = builder_.CreateVector(preprocessing.mean);
-    return stored::CreatePreprocessing(builder_, preprocessing.resize, preprocessing.crop, mean,
-                                       builder_.CreateVector(preprocessing.std));
+  Offset<stored::Preprocessing> put(const Preprocessing& photos) {
+    const auto mean = builder_.CreateVector(photos.mean);
+    return stored::CreatePreprocessing(
+        builder_, photos.resize, photos.height, mean, builder_.CreateVector(photos.std),
+        photos.width == photos.height ? 0 : photos.width, static_cast<std::uint8_t>(photos.fit),
+        photos.pad_value, photos.is_bgr);
+  }
+
+  Offset<stored::HostTiming> put(const HostTiming& timing) {
+    return stored::CreateHostTiming(builder_, put(timing.cpu), timing.clock_mhz,
+                                    timing.bytes_per_second);
   }
 
   Offset<stored::Bundle> put(const Bundle& bundle) {
@@ -151,9 +158,11 @@ class Encoder {
     const auto preprocessing = bundle.preprocessing ? put(*bundle.preprocessing) : 0;
     const auto labels = put_all(bundle.labels);
     const auto states = bundle.states.empty() ? 0 : put_all(bundle.states);
+    const auto timing = bundle.host_timing ? put(*bundle.host_timing) : 0;
     return stored::CreateBundle(builder_, target, inputs, outputs, steps, hosts, constants,
                                 bundle.symbol_count, accelerator, layers, ir, preprocessing, labels,
-                                put(bundle.recipe), states);
+                                put(bundle.recipe), states, static_cast<std::uint8_t>(bundle.head),
+                                timing);
   }
 
   flatbuffers::FlatBufferBuilder builder_;
@@ -219,8 +228,9 @@ class Decoder {
 
   Step get(const stored::Step* from) {
     if (const stored::HostStep* host = from->action_as_HostStep()) {
-      return HostStep{get(host->symbol()), copy<Slot>(host->inputs()), copy<Slot>(host->outputs()),
-                      copy<DType>(host->output_dtypes()), get_all(host->failures())};
+      return HostStep{get(host->symbol()),         copy<Slot>(host->inputs()),
+                      copy<Slot>(host->outputs()), copy<DType>(host->output_dtypes()),
+                      get_all(host->failures()),   host->estimated_seconds()};
     }
     const stored::JobStep* job = from->action_as_JobStep();
     require(job != nullptr, "a step is of an unknown kind");
@@ -275,8 +285,18 @@ class Decoder {
   Recipe get(const stored::Recipe* from);
 
   Preprocessing get(const stored::Preprocessing* from) {
-    return {from->resize(), from->crop(), copy<float>(from->mean()),
-            copy<float>(from->deviation())};
+    return {.fit = Fit{from->fit()},
+            .resize = from->resize(),
+            .height = from->height(),
+            .width = from->width() != 0 ? from->width() : from->height(),
+            .pad_value = from->pad_value(),
+            .is_bgr = from->is_bgr(),
+            .mean = copy<float>(from->mean()),
+            .std = copy<float>(from->deviation())};
+  }
+
+  HostTiming get(const stored::HostTiming* from) {
+    return {get(from->cpu()), from->clock_mhz(), from->bytes_per_second()};
   }
 
   std::size_t unread_bytes_;
@@ -301,13 +321,15 @@ Bundle Decoder::get(const stored::Bundle* from) {
                 .layers = get_all(from->layers()),
                 .ir = get(from->ir()),
                 .labels = get_all(from->labels()),
-                .recipe = get(from->recipe())};
+                .recipe = get(from->recipe()),
+                .head = Head{from->head()}};
   const auto constants = take(from->host_constants());
   bundle.host_constants.reset(DType::uint8, Extents{std::ssize(constants)});
   std::ranges::copy(constants, bundle.host_constants.bytes().begin());
   if (from->states() != nullptr) bundle.states = get_all(from->states());
   if (from->accelerator() != nullptr) bundle.accelerator = get(from->accelerator());
   if (from->preprocessing() != nullptr) bundle.preprocessing = get(from->preprocessing());
+  if (from->host_timing() != nullptr) bundle.host_timing = get(from->host_timing());
   return bundle;
 }
 

@@ -8,6 +8,7 @@
 #include "hw/isa/registers.h"
 #include "runtime/bundle.h"
 #include "runtime/profile.h"
+#include "runtime/run_queue.h"
 #include "runtime/shared_aperture.h"
 #include "runtime/tensor.h"
 
@@ -23,6 +24,15 @@ class Session {
   /// states as they were.
   virtual std::span<const Tensor> run(std::span<const Tensor> inputs) = 0;
 
+  /// For runs that overlap. While any is pending, `run` and `reset` are refused, and the functions
+  /// after them mustn't be called.
+  virtual RunQueue& queue() = 0;
+
+  /// A tensor for each input, to be `reset`, filled and given to `run`. Where a job reads an input
+  /// as it is, its elements then lie in the device's memory, and the run overwrites them. They
+  /// mustn't be submitted, or written while a run is pending.
+  virtual std::vector<Tensor> make_inputs() = 0;
+
   /// Gives the bundle's states their first values. After a device's failure, a bundle that has any
   /// runs only once this has been called.
   virtual void reset() = 0;
@@ -30,10 +40,10 @@ class Session {
   /// Whether a state has outgrown its range, so that runs are refused until a reset.
   virtual bool is_full() const = 0;
 
-  /// Summed over the last inference's jobs, where hardware or RTL counted them.
+  /// Summed over the last `run`'s jobs, where hardware or RTL counted them.
   virtual std::optional<isa::Counters> counters() const = 0;
 
-  /// Of the last inference. Empty unless the session's options asked for it.
+  /// Of the last `run`. Empty unless the session's options asked for it.
   virtual Profile profile() const = 0;
 };
 

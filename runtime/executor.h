@@ -17,7 +17,8 @@ using OpenAccelerator = std::function<std::shared_ptr<Accelerator>(const isa::Ha
 /// Runs host steps on this CPU, and jobs on what `open` gives. That is called once for each load
 /// of a bundle that needs an accelerator; without it, such a bundle is refused.
 ///
-/// Repeated runs at one shape allocate nothing, unless a copy of an earlier output is still held.
+/// Repeated calls of `run` at one shape allocate nothing, unless a copy of an earlier output is
+/// still held.
 std::unique_ptr<Device> make_local_device(OpenAccelerator open = {});
 
 bool has_host_steps(const Bundle& bundle);

@@ -7,14 +7,11 @@
 
 namespace ferrule {
 
-HostRunner::HostRunner(const Bundle& bundle, int threads)
-    : bundle_(bundle),
-      library_(choose_host(bundle.hosts, this_cpu()).library),
-      pool_(threads),
-      symbols_(bundle.symbol_count) {
+HostProgram::HostProgram(const Bundle& source, int threads)
+    : bundle(source), library(choose_host(bundle.hosts, this_cpu()).library), pool(threads) {
   for (const Step& step : bundle.steps) {
     if (const auto* host = std::get_if<HostStep>(&step)) {
-      functions_[host->symbol] = library_.function(host->symbol);
+      functions[host->symbol] = library.function(host->symbol);
     }
   }
 }
@@ -27,14 +24,14 @@ void HostRunner::run(const HostStep& step, std::span<Tensor> slots) {
     inputs_.push_back({slots[slot].bytes().data(), slots[slot].shape().data()});
   }
   const HostCall call{.inputs = inputs_.data(),
-                      .constants = bundle_.host_constants.bytes().data(),
+                      .constants = program_.bundle.host_constants.bytes().data(),
                       .symbols = symbols_.data(),
                       .allocate_output = allocate_output,
                       .allocate_scratch = allocate_scratch,
                       .parallel_for = parallel_for,
                       .executor = this};
 
-  const std::int32_t status = functions_.at(step.symbol)(&call);
+  const std::int32_t status = program_.functions.at(step.symbol)(&call);
   if (failed_allocation_) std::rethrow_exception(std::exchange(failed_allocation_, nullptr));
   if (status == 0) return;
   require(status != host_out_of_memory, "there isn't enough memory to run the model");
@@ -75,7 +72,7 @@ void* HostRunner::allocate_scratch(const HostCall* call, std::int64_t size_bytes
 
 void HostRunner::parallel_for(const HostCall* call, ThreadPool::Body body, void* closure,
                               std::int64_t count) {
-  static_cast<HostRunner*>(call->executor)->pool_.parallel_for(body, closure, count);
+  static_cast<HostRunner*>(call->executor)->program_.pool.parallel_for(body, closure, count);
 }
 
 }  // namespace ferrule

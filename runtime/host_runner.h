@@ -15,10 +15,21 @@
 
 namespace ferrule {
 
-/// Runs the host steps of a bundle, which must outlive it.
+/// A bundle's host code, loaded for this CPU. The bundle must outlive it.
+struct HostProgram {
+  HostProgram(const Bundle& source, int threads);
+
+  const Bundle& bundle;
+  HostLibrary library;
+  std::map<std::string, HostFunction> functions;
+  ThreadPool pool;
+};
+
+/// Runs the host steps of one inference at a time. Runners on several threads may share a program.
 class HostRunner {
  public:
-  HostRunner(const Bundle& bundle, int threads);
+  explicit HostRunner(HostProgram& program)
+      : program_(program), symbols_(program.bundle.symbol_count) {}
 
   /// Reads and writes the step's entries of `slots`.
   void run(const HostStep& step, std::span<Tensor> slots);
@@ -33,10 +44,7 @@ class HostRunner {
   /// Gives null and keeps the exception, which must not unwind through generated code.
   void* allocate(Tensor& tensor, DType dtype, std::span<const std::int64_t> shape) noexcept;
 
-  const Bundle& bundle_;
-  HostLibrary library_;
-  std::map<std::string, HostFunction> functions_;
-  ThreadPool pool_;
+  HostProgram& program_;
   std::vector<std::int64_t> symbols_;
   Tensor scratch_;
 

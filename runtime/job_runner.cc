@@ -32,6 +32,10 @@ void write(DeviceMemory& memory, std::int64_t address, std::span<const std::byte
   memory.sync_to_device(address, std::ssize(bytes));
 }
 
+void copy_unless_in_place(const std::byte* from, std::int64_t size_bytes, std::byte* to) {
+  if (from != to) std::copy_n(from, size_bytes, to);
+}
+
 }  // namespace
 
 std::shared_ptr<SharedAperture> load_weights(const Bundle& bundle,
@@ -71,6 +75,13 @@ void JobRunner::reset() {
   aperture_.sync_to_device(image_bytes_, std::ssize(rest));
 }
 
+Tensor JobRunner::tensor_at(const JobPort& port) {
+  const std::span<std::byte> place = aperture_.bytes().subspan(port.address, size_bytes(port));
+  const bool is_aligned =
+      reinterpret_cast<std::uintptr_t>(place.data()) % Tensor::alignment_bytes == 0;
+  return is_aligned ? Tensor::over(place) : Tensor();
+}
+
 void JobRunner::adapt(const JobStep& step, const Tensor& lengths) {
   require(
       lengths.dtype() == DType::int64 &&
@@ -90,6 +101,9 @@ void JobRunner::adapt(const JobStep& step, const Tensor& lengths) {
 void JobRunner::run(const JobStep& step, std::span<Tensor> slots, Recorder& recorder) {
   const std::int64_t runs = count_runs(step, slots);
   const std::unique_lock turn = tenant_.take_turn();
+  // A cache could otherwise write those lines back later, over this job's results.
+  for (; !unsent_.empty(); unsent_ = unsent_.subspan(1))
+    aperture_.sync_to_device(unsent_[0]->address, size_bytes(*unsent_[0]));
   if (step.lengths) adapt(step, slots[*step.lengths]);
   for (const JobPort& port : step.outputs) {
     shape_ = port.shape;
@@ -104,14 +118,16 @@ void JobRunner::run(const JobStep& step, std::span<Tensor> slots, Recorder& reco
   for (std::int64_t i = 0; i < runs; ++i) {
     for (const JobPort& port : step.inputs) {
       const std::int64_t size = size_bytes(port);
-      std::copy_n(slots[port.slot].bytes().data() + i * size, size, aperture + port.address);
+      copy_unless_in_place(slots[port.slot].bytes().data() + i * size, size,
+                           aperture + port.address);
       aperture_.sync_to_device(port.address, size);
     }
     const std::optional<isa::Counters> counted = run_once(step);
     for (const JobPort& port : step.outputs) {
       const std::int64_t size = size_bytes(port);
       aperture_.sync_to_host(port.address, size);
-      std::copy_n(aperture + port.address, size, slots[port.slot].bytes().data() + i * size);
+      copy_unless_in_place(aperture + port.address, size,
+                           slots[port.slot].bytes().data() + i * size);
     }
     recorder.end_job(counted, tenant_.accelerator());
   }

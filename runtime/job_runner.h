@@ -18,7 +18,7 @@ namespace ferrule {
 std::shared_ptr<SharedAperture> load_weights(const Bundle& bundle,
                                              std::shared_ptr<Accelerator> accelerator);
 
-/// Runs the jobs of a bundle, which must outlive it.
+/// Runs the jobs of a bundle, which must outlive it. Threads take turns.
 class JobRunner {
  public:
   /// `aperture` is from `load_weights`.
@@ -26,6 +26,13 @@ class JobRunner {
 
   /// Zeroes the memory in which jobs may keep caches.
   void reset();
+
+  /// A tensor whose elements will lie at the port, for as long as they fit. `run` then has nothing
+  /// to copy.
+  Tensor tensor_at(const JobPort& port);
+
+  /// Says that host code may have written to these ports, though their jobs didn't run.
+  void note_unsent(std::span<const JobPort* const> ports) { unsent_ = ports; }
 
   /// Reads and writes the step's entries of `slots`, and records each run of the job.
   void run(const JobStep& step, std::span<Tensor> slots, Recorder& recorder);
@@ -45,6 +52,7 @@ class JobRunner {
   DeviceMemory& aperture_ = tenant_.memory();
   std::int64_t image_bytes_;
   std::map<const JobStep*, AdaptedProgram> adapted_;
+  std::span<const JobPort* const> unsent_;
   Extents shape_;  ///< Kept between runs for its capacity.
 };
 

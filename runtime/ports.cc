@@ -75,6 +75,16 @@ std::int64_t nominal_extent(const PortDimension& dimension) {
   return std::min(std::max<std::int64_t>(dimension.min, 1), dimension.max);
 }
 
+std::vector<Tensor> nominal_zeros(std::span<const Port> ports) {
+  std::vector<Tensor> tensors;
+  for (const Port& port : ports) {
+    Extents shape(port.shape.size());
+    std::ranges::transform(port.shape, shape.begin(), nominal_extent);
+    tensors.emplace_back(port.dtype, std::move(shape));
+  }
+  return tensors;
+}
+
 std::string describe(const Port& port) {
   std::vector<std::string> dimensions;
   dimensions.reserve(port.shape.size());

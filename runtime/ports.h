@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "runtime/bundle.h"
 #include "runtime/tensor.h"
@@ -19,6 +20,9 @@ inline bool admits(const PortDimension& dimension, std::int64_t extent) {
 
 /// The size at which a bundle's figures are given: the smallest positive one.
 std::int64_t nominal_extent(const PortDimension& dimension);
+
+/// A tensor of zeros for each port, at those sizes.
+std::vector<Tensor> nominal_zeros(std::span<const Port> ports);
 
 /// Such as "float32[batch, 3, 224, 224]".
 std::string describe(const Port& port);

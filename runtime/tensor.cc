@@ -18,6 +18,15 @@ Tensor::Tensor(DType dtype, Extents shape) : shape_(std::move(shape)) {
   std::ranges::fill(bytes(), std::byte{0});
 }
 
+Tensor Tensor::over(std::span<std::byte> memory) {
+  invariant(reinterpret_cast<std::uintptr_t>(memory.data()) % alignment_bytes == 0,
+            "a tensor's memory is aligned");
+  Tensor tensor;
+  tensor.data_.reset(memory.data(), [](std::byte*) {});
+  tensor.capacity_bytes_ = std::ssize(memory);
+  return tensor;
+}
+
 void Tensor::reset(DType dtype, std::span<const std::int64_t> shape) {
   check_rank(shape.size());
   if (std::ranges::any_of(shape, [](std::int64_t extent) { return extent < 0; })) {

@@ -40,6 +40,10 @@ class Tensor {
     return tensor;
   }
 
+  /// No elements yet, but `reset` puts them in `memory` for as long as they fit. That must be
+  /// aligned, and last until the last use of the elements.
+  static Tensor over(std::span<std::byte> memory);
+
   DType dtype() const { return dtype_; }
   const Extents& shape() const { return shape_; }
   std::int64_t size() const { return size_; }

@@ -10,7 +10,7 @@
 
 namespace ferrule {
 
-/// Takes loops from one thread at a time, which does its share of each.
+/// The thread that brings a loop does its share, or all of it if the pool is busy with another.
 class ThreadPool {
  public:
   static constexpr int max_threads = 256;

@@ -28,6 +28,13 @@ def _write_voice_detector(folder: Path) -> None:
     shutil.copy(corpus.spoken_sentence(), folder / "speech.wav")
 
 
+def _write_detector(folder: Path) -> None:
+    folder.mkdir(exist_ok=True)
+    for file in sequences.detr().parent.glob("model.onnx*"):
+        shutil.copy(file, folder)
+    (folder / "labels.txt").write_text("".join(f"{name}\n" for name in sequences.detr_labels()))
+
+
 def write_examples(folder: Path) -> None:
     shutil.copytree(TUTORIALS, folder, dirs_exist_ok=True)
     shutil.copytree(zoo.calibration_photos(), folder / "photos", dirs_exist_ok=True)
@@ -38,6 +45,7 @@ def write_examples(folder: Path) -> None:
     (folder / "coffee.rgb").write_bytes(photos.pixels(zoo.demo_photo()).tobytes())
     _write_language_model(folder / "gpt2")
     _write_voice_detector(folder / "vad")
+    _write_detector(folder / "detr")
 
 
 if __name__ == "__main__":

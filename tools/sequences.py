@@ -116,6 +116,11 @@ def detr() -> Path:
     return _cached(DETR, lambda path: export(_Detector(), example, path, input_names=["image"]))
 
 
+def detr_labels() -> list[str]:
+    names = transformers.AutoConfig.from_pretrained(DETR).id2label
+    return [names[index] for index in range(len(names))]
+
+
 def gpt2_step() -> Path:
     def write(path: Path) -> None:
         model = transformers.AutoModelForCausalLM.from_pretrained(GPT2)

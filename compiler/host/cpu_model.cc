@@ -29,6 +29,14 @@ std::vector<CpuModel> cpu_models() {
   };
 }
 
+HostTiming CpuModel::timing() const {
+  // The clocks are those of the PYNQ-Z2 and the KV260. The bandwidths, for one core's reads and
+  // writes together, are assumed to be two fifths and a fifth of their memories' peaks.
+  if (architecture == "armv7") return {std::string(name), 650, 0.84e9};
+  if (architecture == "aarch64") return {std::string(name), 1333, 3.84e9};
+  return {std::string(name), 3000, 30e9};
+}
+
 HostCode CpuModel::code(Bytes library) const {
   return {std::string(name), std::string(architecture), features, std::move(library)};
 }

@@ -33,6 +33,9 @@ struct CpuModel {
     return dot_product == DotProduct::x86_quads || dot_product == DotProduct::arm_quads ? 1 : 2;
   }
 
+  /// What estimates assume of it.
+  HostTiming timing() const;
+
   /// A bundle's entry for a library that was compiled for this CPU.
   HostCode code(Bytes library) const;
 };

@@ -1,8 +1,14 @@
 #include "compiler/host/host.h"
 
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "compiler/host/emit/chunks.h"
 #include "compiler/host/emit/steps.h"
 #include "compiler/host/emit/toolchain.h"
 #include "compiler/host/plan/plan.h"
+#include "compiler/host/plan/traffic.h"
 
 namespace ferrule::host {
 namespace {
@@ -17,15 +23,42 @@ Port make_port(const std::string& name, const ir::Type& type, Slot slot) {
   return port;
 }
 
+/// A kernel takes as long as its instructions or its memory traffic, whichever is slower.
+std::vector<double> estimate_seconds(const Plan& plan, const CycleCounts& cycles,
+                                     const CpuModel& cpu) {
+  constexpr double launch_cycles = 100;
+  const HostTiming speed = cpu.timing();
+  std::vector<double> of_kernels;
+  for (const Kernel& kernel : plan.kernels) {
+    const double work = launch_cycles + cycles.of(chunks_name(of_kernels.size()));
+    of_kernels.push_back(
+        std::max(work / (speed.clock_mhz * 1e6),
+                 count_traffic_bytes(kernel, plan.longest) / speed.bytes_per_second));
+  }
+  std::vector<double> of_steps;
+  for (const StepPlan& step : plan.steps) {
+    double& seconds = of_steps.emplace_back();
+    for (const Phase& phase : step.phases) {
+      for (const Launch& launch : phase.launches) seconds += of_kernels[launch.kernel];
+    }
+    // Sizes without a bound can be absurd, and a bundle holds no infinity.
+    seconds = std::fmin(seconds, std::numeric_limits<float>::max());
+  }
+  return of_steps;
+}
+
 }  // namespace
 
-Compiled compile(std::span<const ir::Graph> graphs, std::span<const CpuModel> cpus) {
-  const Plan plan = make_plan(graphs);
+Compiled compile(std::span<const ir::Graph> graphs, std::span<const CpuModel> cpus,
+                 const std::set<ir::Symbol>& longest) {
+  Plan plan = make_plan(graphs);
+  plan.longest = longest;
   Compiled compiled{{}, plan.constants, std::ssize(plan.symbols)};
   for (const CpuModel& cpu : cpus) {
     Toolchain toolchain(cpu);
     emit_plan(toolchain.module(), plan, cpu);
-    compiled.hosts.push_back(cpu.code(std::move(toolchain).shared_object()));
+    compiled.hosts.push_back(cpu.code(toolchain.shared_object()));
+    compiled.seconds.push_back(estimate_seconds(plan, toolchain.cycles(), cpu));
   }
   for (const StepPlan& planned : plan.steps) {
     HostStep& step = compiled.steps.emplace_back(HostStep{planned.name});
@@ -73,7 +106,7 @@ Bundle make_bundle(const ir::Graph& graph, const std::vector<CpuModel>& cpus) {
 std::string assembly(const ir::Graph& graph, const CpuModel& cpu) {
   Toolchain toolchain(cpu);
   emit_plan(toolchain.module(), make_plan({&graph, 1}), cpu);
-  return std::move(toolchain).assembly();
+  return toolchain.assembly();
 }
 
 }  // namespace ferrule::host

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -21,12 +22,19 @@ struct Compiled {
   /// One for each graph. The caller fills in `inputs` and `outputs` with a slot for each of the
   /// graph's, in order.
   std::vector<HostStep> steps;
+
+  /// For each of `hosts`, each step's estimated time on one core of that CPU.
+  std::vector<std::vector<double>> seconds;
 };
 
 /// Compiles one model's host segments, given in the order in which they run. Each symbol that a
 /// graph uses must be a whole dimension of one of its inputs, or of an earlier graph's. Any value
 /// may be an output. The same arguments give the same bytes, and threads may call this at once.
-Compiled compile(std::span<const ir::Graph> graphs, std::span<const CpuModel> cpus);
+///
+/// Estimates take the symbols in `longest` at their largest, and others at their smallest positive
+/// value.
+Compiled compile(std::span<const ir::Graph> graphs, std::span<const CpuModel> cpus,
+                 const std::set<ir::Symbol>& longest = {});
 
 /// The graph's inputs, in slots from 0 up.
 std::vector<Port> input_ports(const ir::Graph& graph);

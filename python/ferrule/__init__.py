@@ -13,7 +13,8 @@ from ferrule._errors import (
     LostConnectionError,
 )
 from ferrule._evaluate import Evaluation, LayerError, evaluate, layer_errors
-from ferrule._model import Model, Profile, load, profile
+from ferrule._model import Detection, Model, load, program
+from ferrule._profile import Profile, profile
 from ferrule._sweep import Design, best_designs, plot_designs, sweep
 from ferrule._target import Target
 from ferrule.lib._core import version as __version__
@@ -23,6 +24,7 @@ __all__ = [
     "Bundle",
     "CompileWarning",
     "Design",
+    "Detection",
     "DeviceError",
     "Error",
     "Evaluation",
@@ -42,5 +44,6 @@ __all__ = [
     "load",
     "plot_designs",
     "profile",
+    "program",
     "sweep",
 ]

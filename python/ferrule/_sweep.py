@@ -11,7 +11,7 @@ import numpy as np
 from ferrule._arrays import Data, Path
 from ferrule._compile import compile
 from ferrule._errors import InputError
-from ferrule._model import profile
+from ferrule._profile import profile
 from ferrule._sources import File, Source, on_disk, portable
 from ferrule._target import Target
 from ferrule._tasks import map_on

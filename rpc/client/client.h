@@ -17,6 +17,8 @@
 
 namespace ferrule::rpc {
 
+class Link;
+
 /// One connection, which its sessions share and keep open. Different threads may use different
 /// sessions, and then take turns. What the server throws is thrown here with the same kind and
 /// message. Once the connection is lost, every call throws a device `Error`.
@@ -38,9 +40,6 @@ class Client final : public Device {
                       double clock_mhz);
 
  private:
-  class Link;
-  class RemoteSession;
-
   std::shared_ptr<Link> link_;
 };
 

@@ -38,6 +38,12 @@ Payload payload_of(std::span<const Tensor> tensors) {
   return payload;
 }
 
+std::int64_t size_bytes(const Payload& payload) {
+  std::int64_t total = 0;
+  for (const auto& part : payload) total += std::ssize(part);
+  return total;
+}
+
 Channel::Channel(std::unique_ptr<Stream> stream, std::chrono::milliseconds timeout)
     : stream_(std::move(stream)), timeout_(timeout) {}
 
@@ -129,9 +135,7 @@ void Channel::send_frame(Message message, std::int64_t payload_bytes, WritePaylo
 }
 
 void Channel::send(Message message, const Payload& payload) {
-  std::int64_t payload_bytes = 0;
-  for (const auto& part : payload) payload_bytes += std::ssize(part);
-  send_frame(std::move(message), payload_bytes, [&] {
+  send_frame(std::move(message), size_bytes(payload), [&] {
     for (const auto& part : payload) write_all(part);
   });
 }

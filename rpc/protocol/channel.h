@@ -22,6 +22,7 @@ namespace ferrule::rpc {
 using Payload = std::vector<std::span<const std::byte>>;
 
 Payload payload_of(std::span<const Tensor> tensors);
+std::int64_t size_bytes(const Payload& payload);
 
 /// The two ends take turns: each sends one message and then receives one. Every call fails with
 /// `Disconnected` if the peer stalls for the timeout, and after that all later ones do. For one

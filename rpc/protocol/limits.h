@@ -18,15 +18,17 @@ inline constexpr std::chrono::seconds max_timeout{3600};
 
 inline constexpr std::int64_t max_message_bytes = 1 << 20;
 inline constexpr std::int64_t max_payload_bytes = (std::int64_t{1} << 31) - 1;
+/// One exchange of overlapped runs takes no further run or result once it has this much.
+inline constexpr std::int64_t full_exchange_bytes = 16 << 20;
+inline constexpr std::chrono::seconds max_patience{1};
 inline constexpr std::int64_t max_bitstream_bytes = 64 << 20;
 
-/// A client has one job at most, so this also bounds the queue for the device.
 inline constexpr std::size_t max_clients = 32;
 
 /// Connections that haven't yet proved that they hold the key. One more displaces the oldest.
 inline constexpr std::size_t max_strangers = 32;
 
-/// Loaded models, over all clients.
+/// Loaded models, over all clients. Each has one job at most, so this bounds the device's queue.
 inline constexpr int max_workers = 64;
 
 inline constexpr int default_cache_mebibytes = 256;

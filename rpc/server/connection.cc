@@ -38,6 +38,7 @@ class Connection {
       case wire::Body::Hello: return welcome();
       case wire::Body::Load: return load(*request.AsLoad());
       case wire::Body::Run: return relay(request.AsRun()->session, request);
+      case wire::Body::Exchange: return relay(request.AsExchange()->session, request);
       case wire::Body::Reset: return relay(request.AsReset()->session, request);
       case wire::Body::Unload: return unload(*request.AsUnload());
       case wire::Body::Program: return program(*request.AsProgram());
@@ -57,7 +58,8 @@ class Connection {
         .timeout_milliseconds = static_cast<std::uint32_t>(services_.timeout.count()),
         .architecture = std::move(cpu.architecture),
         .cpu_features = std::move(cpu.features),
-        .hardware = encode_hardware(fpga != nullptr ? fpga->hardware() : std::nullopt)}));
+        .hardware = encode_hardware(fpga != nullptr ? fpga->hardware() : std::nullopt),
+        .overlaps_runs = true}));
   }
 
   void load(const wire::LoadT& request) {

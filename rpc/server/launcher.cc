@@ -17,8 +17,8 @@
 namespace ferrule::rpc {
 namespace {
 
-/// A worker's socket and its bundle.
-using Files = std::array<int, 2>;
+/// A worker's two sockets and its bundle.
+using Files = std::array<int, 3>;
 
 /// Asks for the worker `victim` to be ended, which gets its wait status. Or it carries `Files` for
 /// a new worker, which gets its process id or a negated errno.
@@ -36,7 +36,7 @@ struct Order {
   }
 
   Files attached() {
-    Files files = {-1, -1};
+    Files files = {-1, -1, -1};
     if (cmsghdr* part = CMSG_FIRSTHDR(&header)) {
       std::memcpy(files.data(), CMSG_DATA(part), part->cmsg_len - CMSG_LEN(0));
     }
@@ -72,8 +72,8 @@ bool offer_to_oom_killer() {
 }
 
 int fork_worker(const Descriptor& orders, const Files& files) {
-  Descriptor socket(files[0]), bundle_file(files[1]);
-  if (!socket || !bundle_file) return -EMFILE;
+  Descriptor requests(files[0]), device(files[1]), bundle_file(files[2]);
+  if (!requests || !device || !bundle_file) return -EMFILE;
   const pid_t launcher = getpid();
   const pid_t worker = fork();
   if (worker != 0) return worker > 0 ? worker : -errno;
@@ -82,7 +82,8 @@ int fork_worker(const Descriptor& orders, const Files& files) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   prctl(PR_SET_NAME, "ferrule-worker");
   offer_to_oom_killer();
-  if (getppid() == launcher) run_worker(std::move(socket), std::move(bundle_file));
+  if (getppid() == launcher)
+    run_worker(std::move(requests), std::move(device), std::move(bundle_file));
   _exit(0);
 }
 
@@ -135,13 +136,14 @@ Launcher::Launcher() {
 
 Launcher::~Launcher() { kill_and_reap(process_); }
 
-pid_t Launcher::start(const Descriptor& socket, const Descriptor& bundle_file) {
+pid_t Launcher::start(const Descriptor& requests, const Descriptor& device,
+                      const Descriptor& bundle_file) {
   const std::scoped_lock lock(mutex_);
   if (workers_ == max_workers) {
     fail_device("the server has {} models loaded, which is its limit; close some", max_workers);
   }
   Order order;
-  order.attach({socket.number(), bundle_file.number()});
+  order.attach({requests.number(), device.number(), bundle_file.number()});
   const int answer = place(socket_, order).value_or(-ESRCH);
   if (answer < 0) fail_to_start(-answer);
   ++workers_;

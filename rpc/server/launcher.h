@@ -23,7 +23,7 @@ class Launcher {
   ~Launcher();
 
   /// Starts `run_worker` with copies of these. Refuses more than `max_workers`.
-  pid_t start(const Descriptor& socket, const Descriptor& bundle_file);
+  pid_t start(const Descriptor& requests, const Descriptor& device, const Descriptor& bundle_file);
 
   /// Kills a worker if it lives, and says how it ended. Call it once for each.
   std::string end(pid_t worker);

@@ -1,24 +1,20 @@
 // One loaded bundle on the server: its worker, and its share of the device.
 #pragma once
 
-#include <cstdint>
 #include <functional>
-#include <memory>
-#include <optional>
-#include <span>
 #include <string_view>
 
 #include "rpc/protocol/channel.h"
+#include "rpc/server/device_service.h"
 #include "rpc/server/services.h"
 
 namespace ferrule::rpc {
 
-/// The thread that owns this runs its jobs, so its memory is never freed under one. Losing the
-/// client cancels whatever it waits for, short of a job that has started.
+/// Losing the client cancels whatever this waits for, short of a job that has started.
 class ServedModel {
  public:
   /// Returns once the worker has loaded the bundle, and throws what the worker did if it couldn't.
-  /// `log_failed_job` is given the cause of each hang or fault, even if the client has gone.
+  /// `log_failed_job` is as for `DeviceService`.
   ServedModel(Services& services, Channel& client, const StoredBundle& bundle, wire::LoadT request,
               std::function<void(std::string_view)> log_failed_job);
   ServedModel(const ServedModel&) = delete;
@@ -44,34 +40,22 @@ class ServedModel {
     Process& operator=(const Process&) = delete;
     ~Process();
 
-    Descriptor take_socket() { return std::move(socket_); }
     bool alive() const { return id_ != 0; }
     std::string end();
 
+    Descriptor requests, device;  ///< The server's ends of its sockets.
+
    private:
     Launcher& launcher_;
-    Descriptor socket_;
     pid_t id_ = 0;
   };
 
-  /// Sends the worker a request, and does as it asks until it answers.
   Answer ask(Message request);
 
-  /// False if the message is no request for the device.
-  bool serve_device(Message& message);
-  void open(const wire::OpenT& request);
-  void allocate(const wire::AllocateT& request);
-  void run_job(const wire::JobT& request);
-  std::span<std::byte> aperture_range(std::int64_t offset, std::int64_t size_bytes);
-
-  Services& services_;
   Channel& client_;
-  std::function<void(std::string_view)> log_failed_job_;
-  Digest digest_;
   Process process_;
   Channel worker_;
-  std::shared_ptr<Accelerator> accelerator_;
-  std::optional<SharedAperture::Tenant> tenant_;
+  DeviceService device_;
 };
 
 }  // namespace ferrule::rpc

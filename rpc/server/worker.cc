@@ -3,10 +3,12 @@
 #include <malloc.h>
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "rpc/protocol/channel.h"
 #include "rpc/protocol/limits.h"
+#include "rpc/protocol/runs.h"
 #include "rpc/transport/sockets.h"
 #include "runtime/bundle_file.h"
 #include "runtime/executor.h"
@@ -93,8 +95,9 @@ class ServersAccelerator final : public Accelerator {
 
 class Worker {
  public:
-  Worker(Descriptor socket, Descriptor bundle_file)
-      : server_(make_socket_stream(std::move(socket)), max_timeout),
+  Worker(Descriptor requests, Descriptor device, Descriptor bundle_file)
+      : server_(make_socket_stream(std::move(requests)), max_timeout),
+        device_(make_socket_stream(std::move(device)), max_timeout),
         bundle_file_(std::move(bundle_file)) {}
 
   void serve() {
@@ -102,8 +105,11 @@ class Worker {
       Message request = server_.receive_whenever();
       try {
         if (session_ && request.AsReset() != nullptr) {
+          session_->queue().clear();
           session_->reset();
           server_.send(make_message(wire::DoneT{}));
+        } else if (session_ && request.AsExchange() != nullptr) {
+          exchange(*request.AsExchange());
         } else if (session_) {
           run(expect<wire::RunT>(std::move(request)));
         } else {
@@ -123,10 +129,11 @@ class Worker {
 
     options_ = {.threads = request.threads, .profile = request.profile};
     const auto open = [&](const isa::Hardware& wanted) {
-      return std::make_shared<ServersAccelerator>(server_, wanted, shared_bytes_of(*bundle),
+      return std::make_shared<ServersAccelerator>(device_, wanted, shared_bytes_of(*bundle),
                                                   options_.profile);
     };
     session_ = make_local_device(open)->load(bundle, options_);
+    inputs_ = session_->make_inputs();
 
     // The aperture now holds the weights, and a board hasn't the memory to hold them twice.
     if (bundle->accelerator) bundle->accelerator->image = Bytes();
@@ -135,6 +142,7 @@ class Worker {
   }
 
   void run(const wire::RunT& request) {
+    session_->queue().clear();
     server_.read(request.inputs, inputs_);
     const std::span<const Tensor> outputs = session_->run(inputs_);
 
@@ -148,7 +156,36 @@ class Worker {
     server_.send(make_message(std::move(answer)), payload);
   }
 
-  Channel server_;
+  void exchange(const wire::ExchangeT& request) {
+    RunQueue& queue = session_->queue();
+    if (request.awaited == 0) queue.clear();
+    if (request.awaited != queue.pending())
+      fail_device("the server has {} of the session's runs, not {}", queue.pending(),
+                  request.awaited);
+    if (request.cancels) queue.cancel();
+    for (const auto& run : request.runs) queue.submit(read_request(*run, server_));
+
+    ResultsWriter results;
+    Clock::duration patience = std::min<Clock::duration>(
+        std::chrono::microseconds(request.patience_microseconds), max_patience);
+    while (results.payload_bytes() < full_exchange_bytes &&
+           queue.is_ready(std::exchange(patience, {}))) {
+      collect(queue, results);
+    }
+    results.send(server_);
+  }
+
+  static void collect(RunQueue& queue, ResultsWriter& results) {
+    RunResult result;
+    try {
+      result = queue.wait();
+    } catch (const std::exception& error) {
+      return results.add(error);
+    }
+    results.add(std::move(result));
+  }
+
+  Channel server_, device_;
   Descriptor bundle_file_;
   SessionOptions options_;
   std::unique_ptr<Session> session_;
@@ -157,9 +194,9 @@ class Worker {
 
 }  // namespace
 
-void run_worker(Descriptor socket, Descriptor bundle_file) {
+void run_worker(Descriptor requests, Descriptor device, Descriptor bundle_file) {
   try {
-    Worker(std::move(socket), std::move(bundle_file)).serve();
+    Worker(std::move(requests), std::move(device), std::move(bundle_file)).serve();
   } catch (const Error&) {
     return;  // The server has gone, and there is nobody to tell.
   }

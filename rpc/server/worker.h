@@ -5,8 +5,8 @@
 
 namespace ferrule::rpc {
 
-/// Answers a Load and then each Run from the server on `socket`, until that closes. It has no
-/// device, and asks the server for memory and jobs.
-void run_worker(Descriptor socket, Descriptor bundle_file);
+/// Answers a Load and then the session's other requests on the socket `requests`, until that
+/// closes. It has no device, and asks the server for memory and jobs on the socket `device`.
+void run_worker(Descriptor requests, Descriptor device, Descriptor bundle_file);
 
 }  // namespace ferrule::rpc

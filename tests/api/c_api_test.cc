@@ -38,6 +38,10 @@ TEST_F(CApi, CountsCyclesOnTheRtl) {
   EXPECT_GT(cycles, 2 * 3 * 32);
 }
 
+TEST_F(CApi, OverlapsRunsOnThreads) {
+  for (const char* device : {"sim", "rtl"}) EXPECT_STREQ(c_overlap(path.c_str(), device), nullptr);
+}
+
 TEST_F(CApi, TurnsMistakesIntoMessages) { EXPECT_STREQ(c_make_mistakes(path.c_str()), nullptr); }
 
 }  // namespace

@@ -67,6 +67,50 @@ const char* c_run(const char* path, const char* device, int64_t (*allocations)(v
   return NULL;
 }
 
+const char* c_overlap(const char* path, const char* device) {
+  ferrule_error* error = NULL;
+  ferrule_bundle* bundle = NULL;
+  ferrule_session* session = NULL;
+  CHECK(ferrule_bundle_load(path, &bundle, NULL) == FERRULE_OK);
+  CHECK(ferrule_session_open(bundle, device, 1, &session, NULL) == FERRULE_OK);
+  ferrule_bundle_free(bundle);
+
+  const int64_t shape[] = {1, 4};
+  ferrule_tensor input = {FERRULE_FLOAT32, 2, shape, NULL};
+  const ferrule_tensor* output = NULL;
+  void* data = NULL;
+  CHECK(refused(ferrule_session_input(session, 0, NULL, &data, &error), &error, "give its shape"));
+  CHECK(refused(ferrule_session_input(session, 1, shape, &data, &error), &error, "no input 1"));
+  for (int i = 0; i < FERRULE_MAX_PENDING; ++i) {
+    CHECK(ferrule_session_input(session, 0, shape, &data, NULL) == FERRULE_OK);
+    for (int k = 0; k < 4; ++k) ((float*)data)[k] = (float)(i + k);
+    input.data = data;
+    CHECK(ferrule_session_submit(session, &input, 1, NULL) == FERRULE_OK);
+  }
+  const float values[4] = {1, 2, 3, 4};
+  input.data = values;
+  CHECK(ferrule_session_pending(session) == FERRULE_MAX_PENDING);
+  CHECK(refused(ferrule_session_submit(session, &input, 1, &error), &error, "the limit"));
+  CHECK(refused(ferrule_session_run(session, &input, 1, &output, &error), &error, "pending"));
+  const ferrule_detection* found = NULL;
+  size_t count = 0;
+  CHECK(refused(ferrule_session_wait_frame(session, &found, &count, &error), &error,
+                "isn't a frame's"));
+  for (int i = 0; i < FERRULE_MAX_PENDING; ++i) {
+    CHECK(ferrule_session_wait(session, &output, NULL) == FERRULE_OK);
+    CHECK(((const float*)output->data)[3] == (float)(2 * (i + 3)));
+  }
+  int64_t cycles = 0;
+  CHECK(ferrule_session_counter(session, "cycles", &cycles) == (strcmp(device, "rtl") == 0));
+
+  CHECK(ferrule_session_submit(session, &input, 1, NULL) == FERRULE_OK);
+  ferrule_session_cancel(session);
+  CHECK(ferrule_session_wait(session, &output, NULL) == FERRULE_DEVICE_FAULT);
+  CHECK(ferrule_session_submit(session, &input, 1, NULL) == FERRULE_OK);
+  ferrule_session_free(session);
+  return NULL;
+}
+
 const char* c_make_mistakes(const char* path) {
   ferrule_error* error = NULL;
   ferrule_bundle* bundle = NULL;

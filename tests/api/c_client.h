@@ -15,6 +15,8 @@ const char* c_describe(const char* path);
 const char* c_run(const char* path, const char* device, int64_t (*allocations)(void),
                   int64_t* cycles, int64_t* allocated);
 
+const char* c_overlap(const char* path, const char* device);
+
 const char* c_make_mistakes(const char* path);
 
 #ifdef __cplusplus

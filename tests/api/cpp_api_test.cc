@@ -57,7 +57,7 @@ TEST(CppApi, AGraphMadeByHandRunsInFloat) {
   EXPECT_FALSE(session.counter("cycles"));
 }
 
-TEST(CppApi, AStateCarriesOnUntilItIsReset) {
+ferrule::Bundle running_sum() {
   ferrule::Graph graph;
   const auto x = graph.input("x", FERRULE_FLOAT32, {2});
   const auto total = graph.add("Add", {x, graph.input("sum", FERRULE_FLOAT32, {2})});
@@ -65,12 +65,24 @@ TEST(CppApi, AStateCarriesOnUntilItIsReset) {
   graph.output(total);
   ferrule::CompileOptions options = for_cpu();
   options.settings = {"state=sum=" + total};
-  ferrule::Session session(ferrule::compile(graph, options));
+  return ferrule::compile(graph, options);
+}
+
+TEST(CppApi, AStateCarriesOnUntilItIsReset) {
+  ferrule::Session session(running_sum());
   const ferrule::Tensor step({2}, Floats{1, 2});
   session.run({step});
   EXPECT_THAT(session.run({step}).at(0).values<float>(), ElementsAre(-2, -4));
   session.reset();
   EXPECT_THAT(session.run({step}).at(0).values<float>(), ElementsAre(-1, -2));
+}
+
+TEST(CppApi, OverlappedRunsCarryTheStateInOrder) {
+  ferrule::Session session(running_sum());
+  for (const float step : {1, 10, 100}) session.submit({ferrule::Tensor({2}, Floats{step, 0})});
+  EXPECT_EQ(session.pending(), 3U);
+  for (const float sum : {1, 11, 111})
+    EXPECT_THAT(session.wait().at(0).values<float>(), ElementsAre(-sum, 0));
 }
 
 TEST(CppApi, AndOnTheRtlOnceItIsCalibratedAndSaved) {

@@ -9,11 +9,11 @@
 #include "runtime/listing.h"
 #include "runtime/metrics/classes.h"
 #include "runtime/metrics/doubles.h"
+#include "runtime/vision/scores.h"
 #include "tests/runtime/example_bundle.h"
 #include "tests/support/errors.h"
 #include "toolkit/evaluate/in_order.h"
 #include "toolkit/figures/layer_profile.h"
-#include "toolkit/figures/scores.h"
 #include "toolkit/report/json.h"
 
 namespace ferrule::testing {
@@ -25,6 +25,8 @@ using ::testing::HasSubstr;
 using ::testing::Not;
 
 struct Stateless : Session {
+  RunQueue& queue() override { internal_error("runs don't overlap"); }
+  std::vector<Tensor> make_inputs() override { return {}; }
   void reset() override {}
   bool is_full() const override { return false; }
 };
@@ -164,7 +166,7 @@ TEST(Reports, CallEstimatesEstimates) {
 TEST(Reports, CountCyclesAtBatchOne) {
   Shifter session(0);
   const Bundle bundle = example_bundle();
-  const Measurement measurement = measure(bundle, session, two_batches(), 3);
+  const Measurement measurement = measure(bundle, session, two_batches(), {.repeat = 3});
   EXPECT_EQ(measurement.runs, 6);
   EXPECT_EQ(measurement.outputs[0].shape(), (Extents{4, 2}));
   EXPECT_THAT(run_json(bundle, measurement, {}), HasSubstr(R"("cycles":4000,"utilisation":0.25)"));

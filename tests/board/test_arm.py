@@ -150,5 +150,5 @@ def test_host_code_gives_the_interpreters_results(build_dir, emulated, architect
     """The host back end's own tests, with their code run under qemu-user."""
     chosen = {"FERRULE_TEST_CPU": cpu, "QEMU_CPU": cpu}
     chosen["FERRULE_TEST_COMMAND"] = shlex.join(map(str, emulated(architecture)))
-    cases = "--gtest_filter=Reductions.*:*Quantize*-Slow*:Code.*"
+    cases = "--gtest_filter=Reductions.*:RowFolds.*:Approximations.*:*Quantize*-Slow*:Code.*"
     subprocess.run([build_dir / "tests/host_test", cases], env=os.environ | chosen, check=True)

@@ -38,7 +38,12 @@ def data(tiny, tmp_path, npy, outputs_of):
 
 @pytest.fixture
 def figures(ferrule, tiny):
-    return lambda *options: json.loads(ferrule("eval", tiny.int8, "--json", *options).stdout)
+    def evaluate(*options):
+        report = json.loads(ferrule("eval", tiny.int8, "--json", *options).stdout)
+        assert report.pop("timing")["runs_per_second"] > 0
+        return report
+
+    return evaluate
 
 
 def test_figures_match_onnx_runtime(figures, data, tiny, tmp_path):

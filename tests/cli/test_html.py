@@ -9,7 +9,14 @@ import pytest
 from tests.cli import models
 
 NAME = "</title></td><script>document.body.remove()</script><img src=x>'\"&amp;é"
-SECTIONS = ["Cycles against the roofline", "Timeline", "Quantization error", "Placement", "Memory"]
+SECTIONS = [
+    "Time by step",
+    "Cycles against the roofline",
+    "Timeline",
+    "Quantization error",
+    "Placement",
+    "Memory",
+]
 
 
 class Page(HTMLParser):
@@ -80,7 +87,7 @@ def test_without_measurements_it_says_how_to_get_them(ferrule, refused, tiny, tm
     assert "svg" not in page.tags
     assert "--device rtl" in page.texts["code"]
     ferrule("inspect", tiny.float, "--html", path)
-    assert Page(path.read_text()).texts["h2"] == ["Placement", "Memory"]
+    assert Page(path.read_text()).texts["h2"] == ["Time by step", "Placement", "Memory"]
 
     refused(["inspect", tiny.int8, "--html", path, "--data", tiny.calibration], "--reference")
     refused(["inspect", tiny.int8, "--html", tiny.int8], "another name")

@@ -70,7 +70,8 @@ def test_a_layer_kept_in_float_runs_on_the_host(ferrule, inspect, tiny, tmp_path
 def test_layer_errors_match_onnx_runtime(evaluate, tiny, tmp_path, npy, outputs_of):
     batch = np.load(tiny.calibration)[:6]
     report = evaluate(tiny.int8, tiny.model, npy(batch), "--layers")
-    assert evaluate(tiny.int8, tiny.model, npy(batch), "--layers", "--jobs", 3) == report
+    shared = evaluate(tiny.int8, tiny.model, npy(batch), "--layers", "--jobs", 3)
+    assert shared == report | {"timing": shared["timing"]}
     figures = [layer["sqnr_db"] for layer in report["layers"]]
     assert figures == sorted(figures)
 

@@ -8,6 +8,7 @@ import subprocess
 import numpy as np
 import pytest
 
+import ferrule as package
 from tests.board.conftest import bitstream, native, network  # noqa: F401
 from tests.compatibility.stored import Stored
 from tests.golden import cases
@@ -78,6 +79,22 @@ def test_todays_client_runs_todays_operators_on_its_server(
         here = stored.run(ferrule, bundle, tmp_path)
         there = stored.run(ferrule, bundle, tmp_path, *server.options)
         np.testing.assert_array_equal(there, here, stored.name, strict=True)
+
+
+@slow
+def test_its_server_takes_submitted_runs_and_frames(server_of, old_program, network):
+    inputs, frame = (
+        np.load(network.inputs),
+        np.arange(40 * 50 * 3, dtype=np.uint8).reshape(40, 50, 3),
+    )
+    bundle = package.compile(network.onnx, calibrate=inputs, resize=32)
+    server = server_of(old_program, "sim")
+    here, there = package.load(bundle), package.load(bundle, server.address, key_file=server.key)
+    futures = [there.submit(x[None]) for x in inputs]
+    assert there.submit_frame(frame).result() == here.submit_frame(frame).result()
+    np.testing.assert_array_equal(
+        [future.result()[0][0] for future in futures], here.run(inputs)[0]
+    )
 
 
 @pytest.fixture(params=["its client", "its server"])

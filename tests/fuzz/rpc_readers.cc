@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "rpc/protocol/limits.h"
+#include "rpc/protocol/runs.h"
 #include "rpc/server/connection.h"
 #include "sim/functional/functional.h"
 #include "tests/fuzz/readers.h"
@@ -57,6 +58,8 @@ void decode_answer(rpc::Channel& channel) {
           [&](auto chunk) { profile.insert(profile.end(), chunk.begin(), chunk.end()); });
       rpc::decode_profile(profile);
     }
+  } else if (const auto* results = answer.AsResults()) {
+    for (const auto& each : results->results) rpc::read_result(*each, channel);
   } else if (answer.AsFailure() != nullptr) {
     rpc::fail_unexpected(answer);
   }

@@ -33,6 +33,35 @@ class Code : public HostTest {
   }
 };
 
+TEST_F(Code, TranscendentalFunctionsAndQuantizingStayInVectors) {
+  ir::Value x = input({1024});
+  for (const auto function :
+       {ir::Function::exp, ir::Function::log, ir::Function::tanh, ir::Function::erf})
+    x = map(function, {x});
+  const ir::Graph graph = finish({add(ir::Quantize{{{0.1F}, 0}}, x)});
+  for (const auto& [cpu, multiply] : {std::pair{"x86-64-v3", "vfmadd[0-9]+ps"},
+                                      {"cortex-a53", "fmla\tv[0-9]+.4s"},
+                                      {"cortex-a9", "vmul.f32\tq"}}) {
+    EXPECT_TRUE(has_instruction(graph, cpu, multiply)) << cpu;
+    EXPECT_FALSE(has_instruction(graph, cpu, "(exp|log|tanh|erf)f")) << cpu;
+  }
+}
+
+TEST_F(Code, TheEstimateFollowsTheWorkAndTheCpu) {
+  const auto seconds = [&](std::int64_t rows, const std::string& cpu) {
+    const ir::Graph graph = finish({add(ir::MatMul{}, input({rows, 256}), weights({256, 256}))});
+    return compile({&graph, 1}, std::array{named(cpu)}).seconds.at(0).at(0);
+  };
+  // Each CPU's most float32 multiply-adds in a cycle, from its maker's manual.
+  for (const auto& [cpu, peak] :
+       {std::pair{"x86-64-v3", 16}, {"cortex-a53", 4}, {"cortex-a9", 2}}) {
+    const double at_peak = 240.0 * 256 * 256 / peak / (named(cpu).timing().clock_mhz * 1e6);
+    EXPECT_GT(seconds(240, cpu), 0.95 * at_peak) << cpu;
+    EXPECT_LT(seconds(240, cpu), 4 * at_peak) << cpu;
+    EXPECT_NEAR(seconds(960, cpu) / seconds(240, cpu), 4, 0.3) << cpu;
+  }
+}
+
 TEST(Cpus, NativeBringsItsBaselineLast) {
   const std::vector<CpuModel> cpus = find_cpus(std::vector<std::string>{"native", "native"});
   EXPECT_EQ(cpus.front().name, runnable_cpus().front().name);

@@ -8,6 +8,12 @@
 namespace ferrule::host {
 namespace {
 
+/// approximations_test.cc has these.
+bool is_approximated(ir::Function function) {
+  using enum ir::Function;
+  return function == exp || function == log || function == tanh || function == erf;
+}
+
 class Elementwise : public HostTest {
  protected:
   /// The values at which types and roundings change their behaviour, and some ordinary ones.
@@ -37,6 +43,7 @@ class Elementwise : public HostTest {
     std::vector<ir::Value> outputs;
     for (const ir::FunctionInfo& function : ir::functions) {
       if (!ir::contains(function.domain, dtype)) continue;
+      if (dtype != DType::float64 && is_approximated(function.function)) continue;
       const std::vector<std::vector<ir::Value>> by_arity = {{x}, {x, y}, {condition, x, y}};
       outputs.push_back(map(function.function, by_arity[function.arity - 1]));
     }
@@ -94,6 +101,39 @@ TEST_F(Elementwise, QuantizeRoundsTiesAndExtremesAsTheInterpreterDoes) {
     outputs.push_back(add(ir::Dequantize{}, outputs.back()));
   }
   check_on(finish(outputs), {{values}, {random(DType::float32, values.shape())}}, exact);
+}
+
+TEST_F(Elementwise, QuantizeRoundsTheNeighboursOfEveryTieAsTheInterpreterDoes) {
+  for (const float scale : random_scales(4, 0.03F)) {
+    std::vector<float> values;
+    for (int level = -130; level < 130; ++level) {
+      float value = (static_cast<float>(level) + 0.5F) * scale * (1 - 0x1p-19F);
+      for (int i = 0; i < 64; ++i) values.push_back(value = std::nextafter(value, 2 * value));
+    }
+    const Extents shape = {std::ssize(values)};
+    check_on(finish({add(ir::Quantize{{{scale}, 0}}, input({shape[0]}))}),
+             {{Tensor::of(shape, values)}}, exact);
+  }
+}
+
+TEST_F(Elementwise, QuantizedPixelsMatchBitForBit) {
+  int in_integers = 0;
+  for (int round = 0; round < 8; ++round) {
+    const std::int64_t channels = round == 0 ? 1 : 3;
+    ir::Value x = add(ir::Cast{DType::float32}, input({1, 64, 64, channels}, DType::uint8));
+    for (const auto& [function, typical] :
+         {std::pair{ir::Function::subtract, 120.0F}, {ir::Function::divide, 60.0F}})
+      x = map(function, {x, constant(Tensor::of({channels}, random_scales(channels, typical)))});
+    // The smaller scale saturates.
+    const ir::Quantization format{random_scales(1, round % 2 == 0 ? 0.06F : 0.015F),
+                                  static_cast<int>(draw(-20, 20))};
+    const ir::Graph graph =
+        finish({add(ir::Quantize{format}, add(ir::Transpose{{0, 3, 1, 2}}, x))});
+    check_on(graph, {random_inputs(graph)}, exact);
+    in_integers +=
+        assembly(graph, cpu_models().front()).find("vdivps") == std::string::npos ? 1 : 0;
+  }
+  EXPECT_GE(in_integers, 7);
 }
 
 TEST_F(Elementwise, MultiplyThenAddIsNotContracted) {

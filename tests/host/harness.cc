@@ -167,12 +167,8 @@ std::vector<Tensor> HostTest::random_inputs(const ir::Graph& graph, const Extent
   return inputs;
 }
 
-void HostTest::check_on(const ir::Graph& graph, const std::vector<std::vector<Tensor>>& runs,
-                        double tolerance) {
-  std::vector<std::vector<Tensor>> expected;
-  expected.reserve(runs.size());
-  for (const std::vector<Tensor>& inputs : runs) expected.push_back(ir::interpret(graph, inputs));
-
+void HostTest::run_on(const ir::Graph& graph, const std::vector<std::vector<Tensor>>& runs,
+                      const std::function<void(std::size_t, const std::vector<Tensor>&)>& take) {
   const std::optional<Board> board = Board::from_environment();
   const Bundle all = make_bundle(graph, board ? find_cpus({&board->cpu, 1}) : runnable_cpus());
   for (const HostCode& host : all.hosts) {
@@ -180,16 +176,24 @@ void HostTest::check_on(const ir::Graph& graph, const std::vector<std::vector<Te
     bundle.hosts = {host};
     const std::unique_ptr<Session> session = board ? nullptr : load(bundle);
     for (std::size_t run = 0; run < runs.size(); ++run) {
-      const std::vector<Tensor> outputs =
-          board ? board->run(bundle, runs[run]) : to_vector(session->run(runs[run]));
-      for (std::size_t i = 0; i < outputs.size(); ++i) {
-        const ir::Value value = graph.outputs()[i].value;
-        SCOPED_TRACE(fmt::format("{}, run {}, output {}: {} {}", host.cpu, run, i,
-                                 ir::describe(value), value.type()));
-        expect_close(outputs[i], expected[run][i], tolerance);
-      }
+      SCOPED_TRACE(fmt::format("{}, run {}", host.cpu, run));
+      take(run, board ? board->run(bundle, runs[run]) : to_vector(session->run(runs[run])));
     }
   }
+}
+
+void HostTest::check_on(const ir::Graph& graph, const std::vector<std::vector<Tensor>>& runs,
+                        double tolerance) {
+  std::vector<std::vector<Tensor>> expected;
+  expected.reserve(runs.size());
+  for (const std::vector<Tensor>& inputs : runs) expected.push_back(ir::interpret(graph, inputs));
+  run_on(graph, runs, [&](std::size_t run, const std::vector<Tensor>& outputs) {
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      const ir::Value value = graph.outputs()[i].value;
+      SCOPED_TRACE(fmt::format("output {}: {} {}", i, ir::describe(value), value.type()));
+      expect_close(outputs[i], expected[run][i], tolerance);
+    }
+  });
 }
 
 void HostTest::check(const std::vector<ir::Value>& outputs, double tolerance,

@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <random>
 #include <vector>
@@ -59,8 +60,13 @@ class HostTest : public ::testing::Test, protected ir::Builder {
   /// With `sizes` for the graph's symbols, in order of appearance.
   std::vector<Tensor> random_inputs(const ir::Graph& graph, const Extents& sizes = {});
 
-  /// On every CPU that can run here, for each list of inputs. If FERRULE_TEST_CPU names one, on
-  /// that instead, through the `ferrule` program that FERRULE_TEST_COMMAND starts.
+  /// Gives `take` the outputs for each list of inputs, on every CPU that can run here. If
+  /// FERRULE_TEST_CPU names one, on that instead, through the `ferrule` program that
+  /// FERRULE_TEST_COMMAND starts.
+  static void run_on(const ir::Graph& graph, const std::vector<std::vector<Tensor>>& runs,
+                     const std::function<void(std::size_t run, const std::vector<Tensor>&)>& take);
+
+  /// Likewise, and compares them with the interpreter's.
   void check_on(const ir::Graph& graph, const std::vector<std::vector<Tensor>>& runs,
                 double tolerance);
 

@@ -173,5 +173,26 @@ TEST_F(Reductions, QuantizedResidualNetworkMatchesBitForBit) {
   check_on(graph, {inputs}, exact);
 }
 
+using RowFolds = HostTest;
+
+TEST_F(RowFolds, TakeEveryLengthOfRow) {
+  const ir::Dim length(ir::Symbol{"length", {1, 200}});
+  for (const DType dtype : {DType::float32, DType::float64, DType::int32, DType::int8}) {
+    std::vector<ir::Value> results;
+    for (const ir::Value x :
+         {input({7, length}, dtype), input({2, 3, 197}, dtype), input({64}, dtype)}) {
+      for (const ir::Reduction kind : {ir::Reduction::max, ir::Reduction::min, ir::Reduction::sum})
+        results.push_back(add(ir::Reduce{kind, {x.rank() - 1}}, x));
+    }
+    check(results, is_float(dtype) ? close : exact, {{1}, {16}, {37}, {200}});
+  }
+}
+
+TEST_F(RowFolds, KeepANanInAnyLane) {
+  Tensor rows(DType::float32, {37, 37});
+  for (int i = 1; i < 37; ++i) rows.elements<float>()[i * 37 + i] = NAN;
+  check_on(finish({add(ir::Reduce{ir::Reduction::max, {1}}, input({37, 37}))}), {{rows}}, exact);
+}
+
 }  // namespace
 }  // namespace ferrule::host

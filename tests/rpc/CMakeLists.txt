@@ -4,7 +4,7 @@ set_target_properties(rpc_test_host_code PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
 ferrule_test(rpc
-  SOURCES device_failure_test.cc fault_test.cc protocol_test.cc rig.cc session_test.cc
+  SOURCES device_failure_test.cc fault_test.cc overlap_test.cc protocol_test.cc rig.cc session_test.cc
   LIBRARIES ferrule_example_bundle ferrule_functional ferrule_rpc_server)
 target_compile_definitions(rpc_test PRIVATE
   FERRULE_RPC_HOST_CODE="$<TARGET_FILE:rpc_test_host_code>")

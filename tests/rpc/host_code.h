@@ -7,4 +7,7 @@ inline constexpr float crash = -1;
 inline constexpr float never_return = -2;
 inline constexpr float fail_check = -3;
 
+/// This makes it create a folder, whose path follows the first constant.
+inline constexpr float announce = -4;
+
 }  // namespace ferrule::testing

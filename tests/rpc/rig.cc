@@ -7,6 +7,7 @@
 
 #include "rpc/transport/sockets.h"
 #include "rpc/transport/tls.h"
+#include "runtime/executor.h"
 #include "sim/functional/functional.h"
 #include "tests/runtime/example_bundle.h"
 
@@ -162,6 +163,11 @@ void expect_scales(Session& session, float factor, float first) {
 
 std::unique_ptr<rpc::Stream> Fuse::guard(std::unique_ptr<rpc::Stream> stream) {
   return std::make_unique<FusedStream>(*this, std::move(stream));
+}
+
+std::unique_ptr<Device> probed_device(Probe& probe) {
+  return make_local_device(
+      [&](const isa::Hardware&) { return std::make_shared<ProbedAccelerator>(probe); });
 }
 
 Rig::Rig(std::int64_t cache_bytes, std::chrono::milliseconds limit) {

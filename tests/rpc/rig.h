@@ -58,6 +58,9 @@ struct Probe {
   std::atomic<bool> hangs = false;  ///< Jobs end as the driver ends one that has hung.
 };
 
+/// In this process, with the accelerator that a `Rig` serves.
+std::unique_ptr<Device> probed_device(Probe& probe);
+
 class Rig {
  public:
   explicit Rig(std::int64_t cache_bytes = 1 << 20,

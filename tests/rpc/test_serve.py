@@ -31,7 +31,8 @@ def test_eval_takes_the_device_and_key_from_the_environment(ferrule, serve, bund
     server = serve()
     command = "eval", bundle, "--data", network.inputs, "--reference", network.onnx
     env = {"FERRULE_DEVICE": server.address, "FERRULE_KEY_FILE": str(server.key)}
-    assert ferrule(*command, env=env).stdout == ferrule(*command).stdout
+    there, here = (ferrule(*command, env=each).stdout.split("latency")[0] for each in (env, {}))
+    assert there == here
     server.wait_for("loaded the bundle")
 
 

@@ -24,7 +24,7 @@ namespace ferrule {
   }
 EQUAL_IF_FIELDS_ARE(PortDimension, name, min, max)
 EQUAL_IF_FIELDS_ARE(Port, name, dtype, shape, slot)
-EQUAL_IF_FIELDS_ARE(HostStep, symbol, inputs, outputs, types, failures)
+EQUAL_IF_FIELDS_ARE(HostStep, symbol, inputs, outputs, types, failures, seconds)
 EQUAL_IF_FIELDS_ARE(Program, address, length)
 EQUAL_IF_FIELDS_ARE(JobPort, slot, address, dtype, shape)
 EQUAL_IF_FIELDS_ARE(JobStep, program, inputs, outputs, layers, lengths, length_rules)
@@ -34,9 +34,10 @@ EQUAL_IF_FIELDS_ARE(AcceleratorImage, hardware, clock, aperture, image)
 EQUAL_IF_FIELDS_ARE(Layer, name, operation, placement, reason, macs, cycles, tiling, read, written,
                     display_name, is_wide, widening_cycles)
 EQUAL_IF_FIELDS_ARE(Recipe, ranges, float_layers, mean, deviation, is_fitted, has_rows)
-EQUAL_IF_FIELDS_ARE(Preprocessing, resize, crop, mean, deviation)
+EQUAL_IF_FIELDS_ARE(Preprocessing, fit, resize, height, width, pad_value, is_bgr, mean, deviation)
+EQUAL_IF_FIELDS_ARE(HostTiming, cpu, clock, bandwidth)
 EQUAL_IF_FIELDS_ARE(Bundle, target, inputs, outputs, states, steps, hosts, constants, symbols,
-                    accelerator, layers, ir, preprocessing, labels, recipe)
+                    accelerator, layers, ir, preprocessing, labels, recipe, head, host_timing)
 
 }  // namespace ferrule
 
@@ -165,7 +166,11 @@ TEST(BundleFile, RefusesWhatIsOutOfRange) {
   EXPECT_REFUSAL(bundle.accelerator.reset(), "no accelerator");
   EXPECT_REFUSAL(bundle.accelerator->aperture_bytes = 64, "aperture");
   EXPECT_REFUSAL(bundle.accelerator->hardware.lanes = 7, "lanes");
-  EXPECT_REFUSAL(bundle.preprocessing->crop = 5, "--crop 5");
+  EXPECT_REFUSAL(bundle.preprocessing->height = bundle.preprocessing->width = 5, "--crop 5");
+  EXPECT_REFUSAL(bundle.preprocessing->fit = Fit{9}, "way to fit");
+  EXPECT_REFUSAL(bundle.head = Head{9}, "head is unknown");
+  EXPECT_REFUSAL(bundle.host_timing = HostTiming{"cpu"}, "host's speed");
+  EXPECT_REFUSAL(host.estimated_seconds = -1, "impossible time");
   EXPECT_REFUSAL(host.outputs[0] = 0, "written twice");
   EXPECT_REFUSAL(host.output_dtypes.clear(), "types");
   EXPECT_REFUSAL(job.program.length = 3, "outside the image");
@@ -174,6 +179,19 @@ TEST(BundleFile, RefusesWhatIsOutOfRange) {
   EXPECT_REFUSAL(job.outputs[0].address = std::numeric_limits<std::int64_t>::max(),
                  "outside the aperture");
   EXPECT_REFUSAL(job.outputs[0].shape[0] = 0, "no elements");
+}
+
+TEST(PhotoFields, AreKeptAndRaiseTheVersionOnlyIfRelease1WouldMisreadThem) {
+  Bundle bundle = small_bundle();
+  bundle.head = Head::yolox;
+  bundle.host_timing = {"cortex-a9", 650, 1e9};
+  std::get<HostStep>(bundle.steps[0]).estimated_seconds = 0.25;
+  EXPECT_EQ(format_version_of(bundle), 1U);
+  bundle.preprocessing->is_bgr = true;
+  EXPECT_EQ(format_version_of(bundle), 2U);
+  bundle.preprocessing = {Fit::letterbox_corner, 0, 48, 64, 114, false, {0}, {1}};
+  EXPECT_EQ(format_version_of(bundle), 2U);
+  EXPECT_TRUE(parse_bundle(serialize_bundle(bundle)) == bundle);
 }
 
 }  // namespace

@@ -52,7 +52,8 @@ Bundle example_bundle() {
                  {"fetch", "load", true, "", 256'000, 1500, "whole", 16, 0, "", true, 700},
                  {"put", "store", true, "", 0, 500, "whole", 0, 16}},
       .ir = "the graph\n",
-      .preprocessing = Preprocessing{4, 2, {0.5F}, {0.25F}},
+      .preprocessing =
+          Preprocessing{.resize = 4, .height = 2, .width = 2, .mean = {0.5F}, .std = {0.25F}},
       .labels = {"tench, Tinca tinca", "goldfish", "crane", "Crane"},
       .recipe = {"{}", {"double"}, {0.5F}, {0.25F}, true}};
   std::ranges::copy(Tensor::of<float>({}, {2}).bytes(), bundle.host_constants.bytes().begin());

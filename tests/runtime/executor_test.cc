@@ -6,6 +6,7 @@
 
 #include "hw/isa/fault.h"
 #include "runtime/cpu.h"
+#include "runtime/in_place.h"
 #include "runtime/ports.h"
 #include "runtime/thread_pool.h"
 #include "tests/runtime/allocations.h"
@@ -17,24 +18,30 @@ namespace {
 
 /// As on a board, the CPU and the accelerator each have a copy, so a missing sync shows.
 struct TwoCopies : DeviceMemory {
-  explicit TwoCopies(std::int64_t size) : cpu(size), device(size) {}
+  explicit TwoCopies(std::int64_t size) : storage(DType::uint8, {size}), device(size) {}
   std::span<std::byte> bytes() override { return cpu; }
   void sync_to_device(std::int64_t offset, std::int64_t size) override {
+    synced_bytes += size;
     std::copy_n(cpu.begin() + offset, size, device.begin() + offset);
   }
   void sync_to_host(std::int64_t offset, std::int64_t size) override {
+    synced_bytes += size;
     std::copy_n(device.begin() + offset, size, cpu.begin() + offset);
   }
 
-  Bytes cpu;
+  Tensor storage;
+  std::span<std::byte> cpu = storage.bytes();
   Bytes device;
+  std::int64_t synced_bytes = 0;
 };
 
 /// Does what the example's job does, in ten cycles.
 struct Copier : Accelerator {
   const isa::Hardware& hardware() const override { return built; }
   std::unique_ptr<DeviceMemory> allocate(std::int64_t size) override {
-    return std::make_unique<TwoCopies>(size);
+    auto made = std::make_unique<TwoCopies>(size);
+    last_aperture = made.get();
+    return made;
   }
   std::optional<isa::Counters> run(DeviceMemory& aperture, const Program&) override {
     if (faulty) throw isa::Fault(isa::FaultCode::bus_error, 1);
@@ -51,6 +58,7 @@ struct Copier : Accelerator {
   Bundle bundle = example_bundle();
   isa::Hardware built = bundle.accelerator->hardware;
   bool faulty = false;
+  TwoCopies* last_aperture = nullptr;
 };
 
 class Executor : public ::testing::Test {
@@ -114,6 +122,61 @@ TEST_F(Executor, RepeatedRunsAllocateNothing) {
   for (int round = 0; round < 5; ++round) session->run(inputs);
   EXPECT_EQ(allocations(), warm);
   EXPECT_GT(warm, at_first);
+}
+
+TEST_F(Executor, HostCodeWritesAJobsInputInPlace) {
+  // The step fails after its work, so nothing but that work has touched the aperture.
+  std::get<HostStep>(bundle.steps[0]).symbol = "scale_unless_negative";
+  const auto session = load();
+  TwoCopies& memory = *copier->last_aperture;
+  const std::int64_t address = std::get<JobStep>(bundle.steps[1]).inputs[0].address;
+  EXPECT_THAT([&] { session->run(std::vector{Tensor::of<float>({1, 4}, {-3, 0, 0, 0})}); },
+              Refuses("first"));
+  EXPECT_EQ(*reinterpret_cast<const float*>(&memory.cpu[address]), -6);
+
+  // Those bytes are flushed before the next job. After that, only the ports are synchronised.
+  const std::vector one = {Tensor::of<float>({1, 4}, {1, 2, 3, 4})};
+  for (const std::int64_t expected_bytes : {48, 32}) {
+    memory.synced_bytes = 0;
+    EXPECT_EQ(session->run(one)[0], Tensor::of<float>({1, 4}, {2, 4, 6, 8}));
+    EXPECT_EQ(memory.synced_bytes, expected_bytes);
+  }
+  EXPECT_EQ(session->run(inputs)[0], doubled);
+}
+
+TEST_F(Executor, AnInputThatAJobReadsIsFilledInPlace) {
+  bundle.steps.erase(bundle.steps.begin());
+  bundle.inputs[0].slot = 1;
+  const auto session = load();
+  std::vector<Tensor> given = session->make_inputs();
+  given[0].reset(DType::float32, Extents{1, 4});
+  EXPECT_EQ(given[0].bytes().data(),
+            &copier->last_aperture->cpu[std::get<JobStep>(bundle.steps[0]).inputs[0].address]);
+  std::ranges::fill(given[0].elements<float>(), 7);
+  EXPECT_EQ(session->run(given)[0], Tensor::of<float>({1, 4}, {7, 7, 7, 7}));
+}
+
+TEST(InPlace, OnlyTensorsThatNoJobCanOverwriteStayInTheAperture) {
+  const auto at = [](Slot slot, std::int64_t address) {
+    return JobPort{slot, address, DType::int8, {64}};
+  };
+  const Bundle bundle{
+      .inputs = {{.slot = 0}},
+      .outputs = {{.slot = 8}, {.slot = 9}},
+      .steps = {HostStep{"", {0}, {1, 2}},
+                JobStep{{}, {at(1, 0), at(2, 64)}, {at(3, 128), at(4, 192)}},
+                HostStep{"", {3}, {5, 6}},
+                JobStep{{}, {at(5, 160), at(6, 0), at(2, 64)}, {at(7, 256), at(8, 320)}},
+                HostStep{"", {4, 7}, {9}}}};
+  const auto slots = [](const std::vector<const JobPort*>& ports) {
+    std::vector<Slot> found(ports.size());
+    std::ranges::transform(ports, found.begin(), &JobPort::slot);
+    return found;
+  };
+  // 2 and 4 outlive a job, 5 would overwrite 3 while that is read, and 8 is the caller's.
+  const PortsInPlace ports = find_ports_in_place(bundle);
+  EXPECT_THAT(slots(ports.inputs), ::testing::ElementsAre(1, 6));
+  EXPECT_THAT(slots(ports.outputs), ::testing::ElementsAre(3, 7));
 }
 
 TEST_F(Executor, OutputsCanBeKeptAndFedBack) {

@@ -29,6 +29,11 @@ STEP scale(const HostCall* call) {
   return 0;
 }
 
+STEP scale_unless_negative(const HostCall* call) {
+  scale(call);
+  return *static_cast<const float*>(call->inputs[0].data) < 0 ? 1 : 0;
+}
+
 STEP second_failure(const HostCall*) { return 2; }
 
 STEP exhaust_memory(const HostCall* call) {

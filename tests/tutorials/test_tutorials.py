@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 import yaml
 from PIL import Image
@@ -18,6 +19,14 @@ pytestmark = pytest.mark.slow
 EXPECTED = {
     "ci": ["agreement  100", "status 1"],
     "deploy": ["espresso", "checks passed on tcp://", "espresso", "cycles"],
+    "detect": [
+        "bound by the",
+        " cup ",
+        "mAP against the reference",
+        "png holds",
+        "cup",
+        "holds cat",
+    ],
     "embed": ["\nespresso\n"],
     "generate": ["in 1 job", "Thank you very much\n", "The United States of America is "],
     "listen": ["speech starts", "speech ends"],
@@ -49,6 +58,14 @@ def test_it_runs(name, build_dir, tmp_path):
     command = ["bash", "-euo", "pipefail", "-c", commands_of(name)]
     printed = subprocess.check_output(command, cwd=tmp_path, env=environment, text=True)
     assert re.search(".*".join(map(re.escape, EXPECTED[name])), printed, re.DOTALL), printed
+    if name == "detect":
+        assert float(re.search(r"mAP against the reference +([\d.]+)%", printed)[1]) > 50
+        with (
+            Image.open(tmp_path / "boxes.png") as drawn,
+            Image.open(tmp_path / "coffee.png") as photo,
+        ):
+            assert drawn.size == photo.size
+            assert 0.01 < (np.asarray(drawn) != np.asarray(photo)).any(-1).mean() < 0.2
     if name == "sizing":
         with Image.open(tmp_path / "designs.png") as plot:
             assert len(plot.getcolors(1 << 24)) > 10

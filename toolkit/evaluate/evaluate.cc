@@ -1,14 +1,15 @@
 #include "toolkit/evaluate/evaluate.h"
 
 #include <algorithm>
+#include <deque>
 #include <vector>
 
 #include "base/error.h"
 #include "runtime/metrics/classes.h"
 #include "runtime/ports.h"
+#include "runtime/vision/scores.h"
 #include "toolkit/evaluate/in_order.h"
 #include "toolkit/figures/figures.h"
-#include "toolkit/figures/scores.h"
 
 namespace ferrule {
 namespace {
@@ -21,7 +22,25 @@ struct Outcome {
   std::vector<std::optional<Noise>> noises;
   std::optional<std::int64_t> cycles;
   std::optional<Difference> difference;
+  std::vector<std::vector<Detection>> boxes, reference_boxes;  ///< For each example.
 };
+
+/// As low as is usual for mAP, which ranks all the boxes itself.
+constexpr DetectionLimits limits_for_precision{.min_score = 0.001F};
+
+/// A detector's, where `first` counts the examples before these.
+std::vector<std::vector<Detection>> boxes_in(const Bundle& bundle, std::span<const Tensor> outputs,
+                                             std::int64_t first, std::int64_t examples,
+                                             std::span<const Framing> framings) {
+  std::vector<std::vector<Detection>> boxes;
+  for (std::int64_t i = 0; i < examples; ++i) {
+    boxes.push_back(
+        detect(bundle, outputs, i,
+               framings.empty() ? whole_input(*bundle.preprocessing) : framings[first + i],
+               limits_for_precision));
+  }
+  return boxes;
+}
 
 /// For each output; but none if its size, being open, came out otherwise for the reference.
 std::vector<std::optional<Noise>> noises_of(std::span<const Port> ports,
@@ -44,19 +63,26 @@ std::vector<std::optional<Noise>> noises_of(std::span<const Port> ports,
   return noises;
 }
 
-Outcome run_sample(const Bundle& bundle, const Evaluator& evaluator,
-                   std::span<const Tensor> inputs) {
-  const std::span<const Tensor> outputs = evaluator.model->run(inputs);
+Outcome judge_sample(const Bundle& bundle, const Evaluator& evaluator, std::int64_t sample,
+                     const Feed::Outcome& run, std::span<const Framing> framings) {
+  const std::span<const Tensor> inputs = run.inputs, outputs = run.result.outputs;
   require(!outputs.empty(), "the model has no output to evaluate");
-  const std::int64_t examples = count_examples(inputs, outputs[0]);
-  Outcome outcome{examples, classify(outputs[0], examples)};
-  if (const auto counters = evaluator.model->counters()) {
+  const bool detects = bundle.head != Head::none;
+  const std::int64_t examples = detects ? count_images(inputs) : count_examples(inputs, outputs[0]);
+  const auto boxes = [&](std::span<const Tensor> tensors) {
+    return boxes_in(bundle, tensors, sample * examples, detects ? examples : 0, framings);
+  };
+  Outcome outcome{.examples = examples, .boxes = boxes(outputs)};
+  if (!detects) outcome.classes = classify(outputs[0], examples);
+  if (const auto& counters = run.result.counters) {
     outcome.cycles = counters->cycles / dynamic_batch(bundle, inputs);
   }
   if (evaluator.reference) {
     const std::span<const Tensor> references = evaluator.reference->run(inputs);
     outcome.noises = noises_of(bundle.outputs, outputs, references);
-    if (outcome.noises[0]) outcome.reference_classes = classify(references[0], examples);
+    if (outcome.noises[0] && !detects)
+      outcome.reference_classes = classify(references[0], examples);
+    outcome.reference_boxes = boxes(references);
   }
   if (evaluator.on_other_device) {
     outcome.difference =
@@ -65,11 +91,21 @@ Outcome run_sample(const Bundle& bundle, const Evaluator& evaluator,
   return outcome;
 }
 
+/// What the reference would report by default.
+std::vector<Object> as_objects(std::span<const Detection> detections) {
+  std::vector<Object> objects;
+  for (const auto& [box, score, class_index] : detections) {
+    if (score >= DetectionLimits{}.min_score) objects.push_back({box, class_index});
+  }
+  return objects;
+}
+
 /// Adds up outcomes, in the order of the data.
 class Tally {
  public:
-  Tally(std::int64_t inferences, const Truth& truth, bool has_state)
-      : inferences_(inferences), truth_(truth), has_state_(has_state) {}
+  Tally(std::int64_t inferences, const Truth& truth, const std::optional<Objects>& objects,
+        bool has_state)
+      : inferences_(inferences), truth_(truth), objects_(objects), has_state_(has_state) {}
 
   void add(const Outcome& outcome) {
     const std::int64_t examples = outcome.examples;
@@ -84,6 +120,7 @@ class Tally {
       right_ += count_equal(expected, outcome.classes);
       reference_right_ += count_equal(expected, outcome.reference_classes);
     }
+    add_boxes(outcome);
     agreed_ += count_equal(outcome.classes, outcome.reference_classes);
     compared_ += std::ssize(outcome.reference_classes);
     sum_.noises.resize(outcome.noises.size());
@@ -109,6 +146,9 @@ class Tally {
       return static_cast<double>(count) / static_cast<double>(sum_.samples);
     };
     Evaluation result = sum_;
+    result.precision = precision_.result();
+    result.reference_precision = reference_precision_.result();
+    result.precision_on_reference = precision_on_reference_.result();
     if (!truth_.empty()) result.top1 = fraction(right_);
     if (with_reference) {
       if (!truth_.empty()) result.reference_top1 = fraction(reference_right_);
@@ -123,8 +163,20 @@ class Tally {
   }
 
  private:
+  void add_boxes(const Outcome& outcome) {
+    for (std::size_t i = 0; i < outcome.boxes.size(); ++i) {
+      const auto* objects = objects_ ? &(*objects_)[sum_.samples + i] : nullptr;
+      if (objects != nullptr) precision_.add(outcome.boxes[i], *objects);
+      if (outcome.reference_boxes.empty()) continue;
+      if (objects != nullptr) reference_precision_.add(outcome.reference_boxes[i], *objects);
+      precision_on_reference_.add(outcome.boxes[i], as_objects(outcome.reference_boxes[i]));
+    }
+  }
+
   std::int64_t inferences_;
   const Truth& truth_;
+  const std::optional<Objects>& objects_;
+  PrecisionTally precision_, reference_precision_, precision_on_reference_;
   bool has_state_;
   Evaluation sum_;
   std::int64_t right_ = 0;
@@ -145,23 +197,36 @@ std::vector<Tensor> Evaluator::prepare(const Samples& data, std::int64_t index) 
 }
 
 Evaluation evaluate(const Bundle& bundle, std::span<const Evaluator> evaluators,
-                    const Samples& data, const Truth& truth, const Progress& progress) {
+                    const Samples& data, const Truth& truth, const Progress& progress,
+                    const EvaluationOptions& options) {
   const std::optional<std::int64_t> classes = class_count(bundle);
   for (const std::int64_t label : truth) {
     const bool scores_classes = classes && is_float(bundle.outputs[0].dtype);
     require(label >= 0 && (!scores_classes || label < *classes),
             "the model has no class {}; classes count from 0", label);
   }
-  Tally tally(data.count, truth, !bundle.states.empty());
+  const bool overlaps = evaluators.size() == 1 && bundle.states.empty();
+  std::deque<Feed> feeds;
+  std::vector<const Feed*> all_feeds;
+  for (const Evaluator& evaluator : evaluators) {
+    all_feeds.push_back(&feeds.emplace_back(
+        *evaluator.model,
+        [&](std::int64_t i) { return overlaps ? data.get(i) : evaluator.prepare(data, i); },
+        data.count, overlaps ? options.in_flight : 1));
+  }
+  Tally tally(data.count, truth, options.objects, !bundle.states.empty());
   progress("evaluating", 0, data.count);
   run_in_order(data.count, evaluators.size(), [&](std::size_t worker, std::int64_t i) -> Commit {
     return [&, i,
-            outcome = run_sample(bundle, evaluators[worker], evaluators[worker].prepare(data, i))] {
+            outcome = judge_sample(bundle, evaluators[worker], i, feeds[worker].run(i),
+                                   options.framings)] {
       tally.add(outcome);
       progress("evaluating", i + 1, data.count);
     };
   });
-  return tally.result(evaluators.front().reference != nullptr);
+  Evaluation result = tally.result(evaluators.front().reference != nullptr);
+  result.pace = pace_of(all_feeds);
+  return result;
 }
 
 }  // namespace ferrule

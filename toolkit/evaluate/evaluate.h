@@ -11,6 +11,8 @@
 #include "runtime/metrics/noise.h"
 #include "runtime/samples.h"
 #include "toolkit/evaluate/compare.h"
+#include "toolkit/evaluate/precision.h"
+#include "toolkit/figures/feed.h"
 #include "toolkit/labels/truth.h"
 
 namespace ferrule {
@@ -45,13 +47,28 @@ struct Evaluation {
   std::int64_t unlike_sizes = 0;       ///< Results left out, whose size wasn't the reference's.
   std::optional<std::int64_t> cycles;  ///< The most that one inference at batch 1 took.
   std::optional<Mismatch> mismatch;
+
+  // A detector's.
+  std::optional<MeanPrecision> precision, reference_precision;  ///< Against the labelled objects.
+  std::optional<MeanPrecision> precision_on_reference;  ///< Against what the reference detects.
+
+  Pace pace;  ///< Of the model alone, though the other sessions' runs lower its rate.
 };
 
-/// Each evaluator gets a thread, and holds one sample at a time; the figures don't depend on how
+struct EvaluationOptions {
+  std::size_t in_flight = 1;  ///< As for `Feed`, if there is one evaluator and no state.
+
+  // For each of a detector's examples. Without framings, boxes stay in the input's pixels.
+  std::vector<Framing> framings;
+  std::optional<Objects> objects;
+};
+
+/// Each evaluator gets a thread, and holds one sample at a time; only the pace depends on how
 /// many there are. An example's class is the index of its highest score in the first output,
 /// or that output itself if it is of integers. `truth` may be empty.
 Evaluation evaluate(const Bundle& bundle, std::span<const Evaluator> evaluators,
                     const Samples& data, const Truth& truth,
-                    const Progress& progress = ignore_progress);
+                    const Progress& progress = ignore_progress,
+                    const EvaluationOptions& options = {});
 
 }  // namespace ferrule

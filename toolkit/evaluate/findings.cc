@@ -17,6 +17,15 @@ Table figures_table(const Evaluation& evaluation) {
   add("top-1", evaluation.top1);
   add("reference top-1", evaluation.reference_top1);
   add("agreement", evaluation.agreement);
+  for (const auto& [name, precision] :
+       {std::pair{"mAP", evaluation.precision},
+        {"reference mAP", evaluation.reference_precision},
+        {"mAP against the reference", evaluation.precision_on_reference}}) {
+    if (!precision) continue;
+    rows.push_back(
+        {name, fmt::format("{} ({} at an overlap of 0.5)", percent(precision->overall, 2),
+                           percent(precision->at_half, 2))});
+  }
   if (const auto& sqnr = evaluation.sqnr_db) {
     rows.push_back({"SQNR", *sqnr == max_sqnr_db ? "no noise: the outputs are identical"
                                                  : fmt::format("{:.2f} dB", *sqnr)});
@@ -26,6 +35,8 @@ Table figures_table(const Evaluation& evaluation) {
                                     " of another size than the reference's"});
   }
   if (evaluation.cycles) rows.push_back({"cycles", with_commas(*evaluation.cycles)});
+  rows.push_back({"latency", time_text(1000 * evaluation.pace.latency_seconds)});
+  rows.push_back({"throughput", throughput_text(evaluation.pace)});
   return {rows};
 }
 

@@ -21,7 +21,12 @@ Verdict at_least(const char* name, std::string_view figure, double share, double
 
 void require_measurable(const Thresholds& thresholds, const Bundle& bundle, bool with_truth,
                         bool with_reference) {
-  const auto& [top1, top1_drop, agreement, sqnr, cycles] = thresholds;
+  const auto& [top1, top1_drop, agreement, sqnr, cycles, map] = thresholds;
+  const bool detects = bundle.head != Head::none;
+  require(!detects || !(top1 || top1_drop || agreement),
+          "a detector has no top-1 or agreement; use --min-map");
+  require(!map || (detects && (with_truth || with_reference)),
+          "--min-map needs a bundle that was compiled with --detect, and --truth or --reference");
   require(with_truth || !(top1 || top1_drop),
           "a limit on top-1 needs each sample's class; give --truth");
   require(with_reference || !(top1_drop || agreement || sqnr),
@@ -44,6 +49,12 @@ std::vector<Verdict> check(const Thresholds& thresholds, const Bundle& bundle,
     require(evaluation.agreement.has_value(),
             "the model's first output holds no classes or scores to agree on; use --min-sqnr");
     checks.push_back(at_least("min-agreement", "agreement", evaluation.agreement.value(), *limit));
+  }
+  if (const auto& limit = thresholds.min_map) {
+    const auto& found =
+        evaluation.precision ? evaluation.precision : evaluation.precision_on_reference;
+    require(found.has_value(), "the data holds no objects, so there is no mAP; give other photos");
+    checks.push_back(at_least("min-map", "mAP", found->overall, *limit));
   }
   if (const auto& limit = thresholds.min_sqnr_db) {
     require(evaluation.sqnr_db.has_value(),

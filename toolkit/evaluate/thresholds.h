@@ -17,6 +17,7 @@ struct Thresholds {
   std::optional<double> min_agreement;
   std::optional<double> min_sqnr_db;
   std::optional<std::int64_t> max_cycles;  ///< Held against the estimate if none were counted.
+  std::optional<double> min_map;  ///< Against the labels, or without them against the reference.
 };
 
 /// Refuses, before any work, a threshold for a figure that won't be measured.

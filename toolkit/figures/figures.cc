@@ -57,13 +57,12 @@ isa::Counters per_item(isa::Counters counters, std::int64_t batch) {
 
 std::vector<std::vector<Prediction>> predictions(const Bundle& bundle,
                                                  std::span<const Tensor> outputs) {
-  constexpr std::int64_t shown = 5;
   const std::optional<std::int64_t> classes = class_count(bundle);
   if (!classes) return {};
   const std::vector<double> scores = to_doubles(outputs.front());
   std::vector<std::vector<Prediction>> examples;
   for (std::span rest(scores); std::ssize(rest) >= *classes; rest = rest.subspan(*classes)) {
-    examples.push_back(top_classes(rest.first(*classes), shown));
+    examples.push_back(top_classes(rest.first(*classes)));
   }
   return examples;
 }

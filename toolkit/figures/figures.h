@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "runtime/bundle.h"
-#include "toolkit/figures/scores.h"
+#include "runtime/vision/scores.h"
 
 namespace ferrule {
 

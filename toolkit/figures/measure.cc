@@ -1,7 +1,7 @@
 #include "toolkit/figures/measure.h"
 
-#include <algorithm>
-#include <chrono>
+#include <array>
+#include <utility>
 
 #include "base/arithmetic.h"
 #include "runtime/batch.h"
@@ -9,48 +9,47 @@
 #include "toolkit/figures/layer_profile.h"
 
 namespace ferrule {
-namespace {
-
-double median(std::vector<double> values) {
-  std::ranges::sort(values);
-  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
-}
-
-}  // namespace
 
 Measurement measure(const Bundle& bundle, Session& session, const Samples& samples,
-                    std::int64_t repeat, const Progress& progress) {
-  Measurement result{.samples = samples.count, .runs = checked_multiply(samples.count, repeat)};
-  require(samples.count > 0 && repeat > 0, "there is nothing to run");
+                    const MeasureOptions& options, const Progress& progress) {
+  Measurement result{.samples = samples.count,
+                     .runs = checked_multiply(samples.count, options.repeat)};
+  require(result.runs > 0, "there is nothing to run");
+  const bool has_state = !bundle.states.empty();
+  const std::int64_t runs_in_a_row = has_state ? 1 : options.repeat;
+  const auto sample_of = [&](std::int64_t run) { return run / runs_in_a_row % samples.count; };
+
+  std::vector<Tensor> inputs;
+  const auto inputs_of = [&](std::int64_t run) {
+    const std::int64_t sample = sample_of(run);
+    if (has_state && (samples.starts_file(sample) || (sample == 0 && run > 0))) session.reset();
+    if (run % runs_in_a_row == 0) inputs = samples.get(sample);
+    return inputs;
+  };
+  Feed feed(session, inputs_of, result.runs, has_state ? 1 : options.in_flight);
+
   std::vector<std::vector<Tensor>> parts(bundle.outputs.size());
-  std::vector<double> seconds;
-  // With state, each sample depends on those before it, so it is the whole sequence that repeats.
-  const std::int64_t passes = bundle.states.empty() ? 1 : repeat;
-  for (std::int64_t step = 0; step < passes * samples.count; ++step) {
-    const std::int64_t i = step % samples.count;
-    if (samples.starts_file(i) || (i == 0 && step > 0)) session.reset();
-    const std::vector<Tensor> inputs = samples.get(i);
-    std::span<const Tensor> outputs;
-    for (std::int64_t round = 0; round < repeat / passes; ++round) {
-      progress("running", std::ssize(seconds), result.runs);
-      const auto start = std::chrono::steady_clock::now();
-      outputs = session.run(inputs);
-      const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
-      seconds.push_back(taken.count());
+  std::optional<isa::Counters> counters;
+  for (std::int64_t run = 0; run < result.runs; ++run) {
+    progress("running", run, result.runs);
+    Feed::Outcome outcome = feed.run(run);
+    if (run == sample_of(run) * runs_in_a_row) {
+      if (options.on_sample) options.on_sample(outcome);
+      for (std::size_t k = 0; k < parts.size(); ++k) {
+        if (!options.keeps_all_outputs) parts[k].clear();
+        // Clones leave the session its own memory for the next sample.
+        parts[k].push_back(outcome.result.outputs[k].clone());
+      }
     }
-    // Clones leave the session its own memory for the next sample.
-    for (std::size_t k = 0; step == i && k < parts.size(); ++k)
-      parts[k].push_back(outputs[k].clone());
-    result.batch = dynamic_batch(bundle, inputs);
+    result.batch = dynamic_batch(bundle, outcome.inputs);
+    result.profile = std::move(outcome.result.profile);
+    counters = outcome.result.counters;
   }
   progress("running", result.runs, result.runs);
 
   for (const std::vector<Tensor>& output : parts) result.outputs.push_back(concatenate(output));
-  result.seconds = median(std::move(seconds));
-  if (const auto counters = session.counters(); counters && bundle.accelerator) {
-    result.counters = per_item(*counters, result.batch);
-  }
-  result.profile = session.profile();
+  result.pace = pace_of(std::array<const Feed*, 1>{&feed});
+  if (counters && bundle.accelerator) result.counters = per_item(*counters, result.batch);
   verify(result.profile, bundle);
   return result;
 }

@@ -2,14 +2,14 @@
 
 #include <algorithm>
 #include <array>
-#include <map>
 #include <optional>
 #include <string_view>
 
 #include "base/error.h"
 #include "base/letter_case.h"
-#include "toolkit/figures/scores.h"
+#include "runtime/vision/scores.h"
 #include "toolkit/labels/csv.h"
+#include "toolkit/labels/file_matcher.h"
 #include "toolkit/labels/labels.h"
 #include "toolkit/labels/text_file.h"
 
@@ -114,55 +114,6 @@ class ClassReader {
   std::optional<std::int64_t> classes_;
 };
 
-fs::path normal_path(std::string text) {
-  std::ranges::replace(text, '\\', '/');
-  return fs::path(normalised(text)).lexically_normal();
-}
-
-/// Matches rows to files, though either may have more leading folders than the other.
-class FileMatcher {
- public:
-  explicit FileMatcher(std::span<const fs::path> files) {
-    for (std::size_t i = 0; i < files.size(); ++i) {
-      const fs::path file = normal_path(files[i].string());
-      whole_[file] = i;
-      depth_ = std::max(depth_, std::distance(file.begin(), file.end()));
-      for (fs::path end = shorter(file); !end.empty(); end = shorter(end)) ends_.emplace(end, i);
-    }
-  }
-
-  struct Match {
-    std::size_t file;
-    bool exact;
-  };
-
-  std::optional<Match> find(const fs::path& written) const {
-    const std::ptrdiff_t spare = std::distance(written.begin(), written.end()) - depth_;
-    for (fs::path end = shorter(written, std::max<std::ptrdiff_t>(spare, 0)); !end.empty();
-         end = shorter(end)) {
-      if (whole_.contains(end)) return Match{whole_.at(end), end == written};
-    }
-    const auto found = ends_.find(written);
-    if (found == ends_.end()) return {};
-    require(ends_.count(written) == 1,
-            "several folders hold a file called {}; write its folder too in --truth",
-            written.string());
-    return Match{found->second, false};
-  }
-
- private:
-  /// Without its first parts.
-  static fs::path shorter(const fs::path& path, std::ptrdiff_t parts = 1) {
-    fs::path rest;
-    for (auto part = std::next(path.begin(), parts); part != path.end(); ++part) rest /= *part;
-    return rest;
-  }
-
-  std::ptrdiff_t depth_ = 0;  ///< The most parts in any file's path.
-  std::map<fs::path, std::size_t> whole_;
-  std::multimap<fs::path, std::size_t> ends_;
-};
-
 }  // namespace
 
 Truth read_truth(const fs::path& csv, const Bundle& bundle, std::span<const fs::path> files) {
@@ -171,7 +122,7 @@ Truth read_truth(const fs::path& csv, const Bundle& bundle, std::span<const fs::
   std::vector<std::vector<const Entry*>> exact(files.size());
   std::vector<std::vector<const Entry*>> loose(files.size());
   for (const Entry& entry : entries) {
-    if (const auto match = matcher.find(normal_path(entry.file))) {
+    if (const auto match = matcher.find(entry.file)) {
       (match->exact ? exact : loose)[match->file].push_back(&entry);
     }
   }

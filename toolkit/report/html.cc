@@ -173,6 +173,12 @@ std::string error_section(const std::vector<LayerError>& errors) {
 
 std::string html_report(const Bundle& bundle, const PageContents& contents) {
   std::string body = to_html(overview_table(bundle), false);
+  if (bundle.host_timing) {
+    body += section("Time by step",
+                    "Estimates for the target, from its instructions and memory traffic. A run on "
+                    "tensors has no frame to convert.",
+                    to_html(step_table(bundle), true));
+  }
   if (bundle.accelerator) {
     body += roofline_section(bundle, contents) + timeline_section(bundle, contents);
   }

@@ -4,7 +4,9 @@
 
 #include "runtime/listing.h"
 #include "runtime/ports.h"
+#include "runtime/vision/heads.h"
 #include "toolkit/figures/figures.h"
+#include "toolkit/figures/frame_estimate.h"
 #include "toolkit/figures/layer_profile.h"
 #include "toolkit/figures/timeline.h"
 
@@ -99,6 +101,63 @@ Json profile_json(const Bundle& bundle, const Measurement& measurement) {
   return {{"steps", steps}, {"layers", layers}};
 }
 
+Json preprocessing_json(const Preprocessing& photos) {
+  Json object;
+  if (photos.fit == Fit::crop) {
+    object = {{"resize", photos.resize}, {"crop", photos.height}};
+  } else {
+    object["resize"] = {photos.height, photos.width};
+  }
+  if (photos.fit == Fit::letterbox_centre || photos.fit == Fit::letterbox_corner) {
+    object["letterbox"] = {{"place", photos.fit == Fit::letterbox_centre ? "centre" : "corner"},
+                           {"pad", photos.pad_value}};
+  }
+  if (photos.is_bgr) object["bgr"] = true;
+  object["mean"] = photos.mean;
+  object["std"] = photos.std;
+  return object;
+}
+
+Json seconds_json(const StepEstimate& estimate) {
+  return {{"accelerator", estimate.accelerator_seconds},
+          {"host", estimate.host_seconds},
+          {"total", estimate.seconds()}};
+}
+
+void add_estimates(const Bundle& bundle, Json& object) {
+  const std::vector<StepEstimate> steps = estimate_steps(bundle);
+  object["estimated_seconds"] = seconds_json(total_of(steps));
+  object["estimated_host"] = {{"cpu", bundle.host_timing->cpu},
+                              {"clock_mhz", bundle.host_timing->clock_mhz}};
+  if (!steps.empty()) object["bottleneck"] = bottleneck_of(steps)->name;
+  for (std::size_t i = 0; i < bundle.steps.size(); ++i)
+    object["steps"][i]["estimated_seconds"] = seconds_json(steps[i]);
+  for (std::uint8_t i = 0; takes_frames(bundle) && i < std::ssize(pixel_format_names); ++i) {
+    object["estimated_frame_seconds"][std::string(pixel_format_names.at(i))] =
+        seconds_json(total_of(estimate_steps(bundle, PixelFormat{i})));
+  }
+}
+
+Json boxes_json(const Bundle& bundle, std::span<const std::vector<Detection>> examples) {
+  Json lists = Json::array();
+  for (const std::vector<Detection>& found : examples) {
+    Json& list = lists.emplace_back(Json::array());
+    for (const auto& [box, score, index] : found) {
+      list.push_back({{"index", index},
+                      {"label", class_name(bundle, index)},
+                      {"score", score},
+                      {"box", {box.left, box.top, box.right, box.bottom}}});
+    }
+  }
+  return lists;
+}
+
+void add_pace(const Pace& pace, Json& object) {
+  object["seconds"] = pace.latency_seconds;
+  object["runs_per_second"] = pace.runs_per_second;
+  object["in_flight"] = pace.in_flight;
+}
+
 Json or_null(const std::optional<double>& value) { return value ? Json(*value) : Json(); }
 
 }  // namespace
@@ -119,15 +178,12 @@ std::string bundle_json(const Bundle& bundle, const BundleDetails& details) {
     object["accelerator"] = accelerator_json(*bundle.accelerator);
     object["estimated_cycles"] = accelerator_totals(bundle).estimated_cycles;
   }
-  if (const auto& photos = bundle.preprocessing) {
-    object["preprocessing"] = {{"resize", photos->resize},
-                               {"crop", photos->crop},
-                               {"mean", photos->mean},
-                               {"std", photos->std}};
-  }
+  if (bundle.preprocessing) object["preprocessing"] = preprocessing_json(*bundle.preprocessing);
+  if (bundle.head != Head::none) object["detect"] = name_of(bundle.head);
   Json& steps = object["steps"] = Json::array();
   for (const Step& step : bundle.steps)
     steps.push_back(step_json(bundle, step, details.instructions));
+  if (bundle.host_timing) add_estimates(bundle, object);
   Json& layers = object["layers"] = Json::array();
   for (const Layer& layer : bundle.layers) {
     layers.push_back({{"name", layer.name},
@@ -150,9 +206,9 @@ std::string run_json(const Bundle& bundle, const Measurement& measurement,
                      const RunContext& context) {
   Json object = {{"device", context.device},
                  {"samples", measurement.samples},
-                 {"seconds", measurement.seconds},
                  {"load_seconds", context.load_seconds},
                  {"macs", macs_json(bundle)}};
+  add_pace(measurement.pace, object);
   if (bundle.accelerator) object["estimated_cycles"] = accelerator_totals(bundle).estimated_cycles;
   if (const auto& counted = measurement.counters) {
     object["cycles"] = counted->cycles;
@@ -168,7 +224,9 @@ std::string run_json(const Bundle& bundle, const Measurement& measurement,
                        {"shape", output.shape()}});
   }
   if (!context.photos.empty()) object["photos"] = context.photos;
-  if (!context.photos.empty() || !bundle.labels.empty()) {
+  if (!context.boxes.empty()) {
+    object["boxes"] = boxes_json(bundle, context.boxes);
+  } else if (!context.photos.empty() || !bundle.labels.empty()) {
     object["top"] = top_json(bundle, measurement.outputs);
   }
   return dump(object);
@@ -181,6 +239,14 @@ std::string findings_json(const Findings& findings) {
                  {"reference_top1", or_null(evaluation.reference_top1)},
                  {"agreement", or_null(evaluation.agreement)},
                  {"sqnr_db", or_null(evaluation.sqnr_db)}};
+  for (const auto& [name, precision] :
+       {std::pair{"map", evaluation.precision},
+        {"reference_map", evaluation.reference_precision},
+        {"map_against_reference", evaluation.precision_on_reference}}) {
+    if (precision)
+      object[name] = {{"overall", precision->overall}, {"at_half", precision->at_half}};
+  }
+  if (evaluation.pace.timed_runs > 0) add_pace(evaluation.pace, object["timing"]);
   if (evaluation.cycles) object["cycles"] = *evaluation.cycles;
   if (evaluation.unlike_sizes > 0) object["unlike_sizes"] = evaluation.unlike_sizes;
   for (const LayerError& error : worst_first(findings.layers)) {

@@ -4,11 +4,14 @@
 
 #include <algorithm>
 
+#include "base/ordering.h"
 #include "base/text.h"
 #include "runtime/metrics/doubles.h"
 #include "runtime/metrics/noise.h"
 #include "runtime/ports.h"
+#include "runtime/vision/heads.h"
 #include "toolkit/figures/figures.h"
+#include "toolkit/figures/frame_estimate.h"
 #include "toolkit/figures/layer_profile.h"
 #include "toolkit/figures/timeline.h"
 
@@ -52,6 +55,56 @@ std::string operation_text(const Layer& layer) {
   return layer.widening_cycles == 0 ? layer.operation + " to int16"
                                     : fmt::format("{} to int16 (+{})", layer.operation,
                                                   count_of(layer.widening_cycles, "cycle"));
+}
+
+std::string seconds_text(double seconds) { return time_text(1000 * seconds); }
+
+/// The time of one, the rate if runs overlap on one core, and what bounds that.
+std::string estimate_text(std::span<const StepEstimate> steps) {
+  const StepEstimate total = total_of(steps);
+  if (total.accelerator_seconds == 0) return seconds_text(total.seconds());
+  const bool is_host_bound = total.host_seconds > total.accelerator_seconds;
+  return fmt::format("{}; overlapped, {:.1f} a second, bound by the {} in {}",
+                     seconds_text(total.seconds()),
+                     1 / std::max(total.host_seconds, total.accelerator_seconds),
+                     is_host_bound ? "host" : "accelerator", bottleneck_of(steps)->name);
+}
+
+std::string slowest_steps_text(std::vector<StepEstimate> steps) {
+  constexpr std::size_t most_named = 4;
+  steps = largest_first(steps, &StepEstimate::seconds);
+  std::vector<std::string> parts;
+  for (const StepEstimate& step : std::span(steps).first(std::min(steps.size(), most_named)))
+    parts.push_back(fmt::format("{} {}", step.name, seconds_text(step.seconds())));
+  if (steps.size() > most_named) parts.push_back(fmt::format("{} more", steps.size() - most_named));
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+
+void add_frame_rows(const Bundle& bundle, std::vector<Row>& rows) {
+  const std::vector<StepEstimate> steps = estimate_steps(bundle);
+  rows.push_back(
+      {"host time", fmt::format("{}, estimated for one {} core at {} MHz",
+                                seconds_text(total_of(steps).host_seconds), bundle.host_timing->cpu,
+                                bundle.host_timing->clock_mhz)});
+  if (steps.size() > 1) {
+    rows.push_back({"whole run", estimate_text(steps)});
+    rows.push_back({"slowest steps", slowest_steps_text(steps)});
+  }
+  if (takes_frames(bundle))
+    rows.push_back({"YUYV frame", estimate_text(estimate_steps(bundle, PixelFormat::yuyv))});
+}
+
+std::string photos_text(const Preprocessing& photos) {
+  const std::string size = fmt::format("{}x{}", photos.height, photos.width);
+  const std::string fit =
+      photos.fit == Fit::crop ? fmt::format("resize {}, crop {}", photos.resize, photos.height)
+      : photos.fit == Fit::stretch
+          ? "stretch to " + size
+          : fmt::format("letterbox to {} in the {}, pad {}", size,
+                        photos.fit == Fit::letterbox_centre ? "centre" : "corner",
+                        photos.pad_value);
+  return fmt::format("{}{}, mean {}, std {}", fit, photos.is_bgr ? ", BGR" : "",
+                     fmt::join(photos.mean, ","), fmt::join(photos.std, ","));
 }
 
 std::vector<Row> summary_rows(const Bundle& bundle) {
@@ -98,6 +151,7 @@ std::vector<Row> summary_rows(const Bundle& bundle) {
                      has_lengths(bundle) ? " at the longest" : "", clock_text(bundle, cycles),
                      percent(utilisation(bundle, cycles)))});
   }
+  if (bundle.host_timing) add_frame_rows(bundle, rows);
   return rows;
 }
 
@@ -143,6 +197,20 @@ std::string classes_table(const Bundle& bundle,
   return to_text({rows, "<><"});
 }
 
+std::string boxes_table(const Bundle& bundle, const RunContext& context) {
+  std::vector<Row> rows = {{"image", "score", "class", "left", "top", "right", "bottom"}};
+  for (std::size_t i = 0; i < context.boxes.size(); ++i) {
+    const std::string image = i < context.photos.size() ? context.photos[i] : std::to_string(i);
+    if (context.boxes[i].empty()) rows.push_back({image, "-", "nothing"});
+    for (const auto& [box, score, index] : context.boxes[i]) {
+      rows.push_back({image, percent(score), class_name(bundle, index)});
+      for (const float edge : {box.left, box.top, box.right, box.bottom})
+        rows.back().push_back(fmt::format("{:.1f}", edge));
+    }
+  }
+  return to_text({rows, "<><>>>>"});
+}
+
 std::string first_values(const Tensor& tensor) {
   constexpr std::size_t shown = 6;
   const std::vector<double> values = to_doubles(tensor);
@@ -164,11 +232,8 @@ Table overview_table(const Bundle& bundle) {
   rows.reserve(bundle.inputs.size());
   for (const Port& port : bundle.inputs) rows.push_back({"input", describe(std::span(&port, 1))});
   for (const Port& port : bundle.outputs) rows.push_back({"output", describe(std::span(&port, 1))});
-  if (const auto& photos = bundle.preprocessing) {
-    rows.push_back(
-        {"photos", fmt::format("resize {}, crop {}, mean {}, std {}", photos->resize, photos->crop,
-                               fmt::join(photos->mean, ","), fmt::join(photos->std, ","))});
-  }
+  if (bundle.preprocessing) rows.push_back({"photos", photos_text(*bundle.preprocessing)});
+  if (bundle.head != Head::none) rows.push_back({"detector", std::string(name_of(bundle.head))});
   if (!bundle.recipe.camera_mean.empty()) {
     rows.push_back({"camera", "the model applies mean and std to the pixels itself"});
   }
@@ -202,6 +267,18 @@ Table layer_table(const Bundle& bundle) {
   return table;
 }
 
+Table step_table(const Bundle& bundle) {
+  std::vector<StepEstimate> steps = estimate_steps(
+      bundle, takes_frames(bundle) ? std::optional(PixelFormat::yuyv) : std::nullopt);
+  steps.push_back(total_of(steps));
+  Table table{{{"estimated", "accelerator", "host"}}, "<>>"};
+  for (const auto& [name, accelerator, host] : steps) {
+    table.rows.push_back(
+        {name, accelerator > 0 ? seconds_text(accelerator) : "-", seconds_text(host)});
+  }
+  return table;
+}
+
 std::string stall_text(const isa::Counters& counters) {
   const auto [cause, cycles] = main_stall(counters);
   if (cycles <= 0 || counters.cycles <= 0) return "-";
@@ -210,7 +287,8 @@ std::string stall_text(const isa::Counters& counters) {
 }
 
 std::string bundle_report(const Bundle& bundle) {
-  return to_text(overview_table(bundle)) + "\n" + to_text(layer_table(bundle));
+  const std::string steps = bundle.host_timing ? to_text(step_table(bundle)) + "\n" : "";
+  return to_text(overview_table(bundle)) + "\n" + steps + to_text(layer_table(bundle));
 }
 
 std::string profile_report(const Bundle& bundle, const Measurement& measurement) {
@@ -241,17 +319,20 @@ std::string run_report(const Bundle& bundle, const Measurement& measurement,
   const auto examples = predictions(bundle, measurement.outputs);
   const bool classify = !examples.empty() && (!context.photos.empty() || !bundle.labels.empty());
   std::vector<Row> rows;
-  for (std::size_t i = classify ? 1 : 0; i < measurement.outputs.size(); ++i) {
+  for (std::size_t i = classify ? 1 : 0; context.boxes.empty() && i < measurement.outputs.size();
+       ++i) {
     const Tensor& output = measurement.outputs[i];
     rows.push_back(
         {"output", fmt::format("'{}' {}  {}", bundle.outputs[i].name,
                                describe(output.dtype(), output.shape()), first_values(output))});
   }
 
-  std::string time = fmt::format("{} on {}", time_text(1000 * measurement.seconds),
+  std::string time = fmt::format("{} on {}", seconds_text(measurement.pace.latency_seconds),
                                  bundle.accelerator ? context.device : "the host");
-  if (measurement.runs > 1) time += ", the median of " + count_of(measurement.runs, "run");
+  const std::int64_t timed = measurement.pace.timed_runs;
+  if (timed > 1) time += ", the median of " + count_of(timed, "run");
   rows.push_back({"time", time});
+  if (measurement.runs > 1) rows.push_back({"throughput", throughput_text(measurement.pace)});
   if (measurement.counters) {
     const std::int64_t cycles = measurement.counters->cycles;
     rows.push_back({"cycles", fmt::format("{} (would take {})", with_commas(cycles),
@@ -259,6 +340,7 @@ std::string run_report(const Bundle& bundle, const Measurement& measurement,
     // The bundle knows the MACs of its longest input alone.
     if (!has_lengths(bundle)) rows.push_back({"utilisation", percent(utilisation(bundle, cycles))});
   }
+  if (!context.boxes.empty()) return boxes_table(bundle, context) + "\n" + to_text({rows});
   return (classify ? classes_table(bundle, examples, context) + "\n" : "") + to_text({rows});
 }
 

@@ -19,7 +19,10 @@ Table overview_table(const Bundle& bundle);
 /// Each layer's work and traffic, and its tiling or its reason to be on the host.
 Table layer_table(const Bundle& bundle);
 
-/// Those two tables.
+/// Each step's estimated time on the target. The bundle has `host_timing`.
+Table step_table(const Bundle& bundle);
+
+/// Those tables.
 std::string bundle_report(const Bundle& bundle);
 
 /// What was run, beside what came of it.
@@ -27,9 +30,11 @@ struct RunContext {
   std::string device;
   double load_seconds = 0;          ///< From the bundle's file to a session that is ready.
   std::vector<std::string> photos;  ///< The name of each example, if they were photos.
+  std::vector<std::vector<Detection>> boxes;  ///< For each of a detector's examples.
 };
 
-/// The outputs, or for photos and labelled classifiers the top classes; then time and cycles.
+/// The outputs, or for photos and labelled classifiers the top classes, or a detector's boxes; then
+/// time and cycles.
 std::string run_report(const Bundle& bundle, const Measurement& measurement,
                        const RunContext& context);
 

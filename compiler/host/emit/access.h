@@ -11,7 +11,7 @@ namespace ferrule::host {
 /// The columns of a tile.
 struct Lanes {
   ir::Axis axis;
-  llvm::Value* first = nullptr;  ///< A multiple of `count`.
+  llvm::Value* first = nullptr;  ///< In a fold's tile, a multiple of `count`.
   unsigned count = 1;
   llvm::Value* mask = nullptr;  ///< Which lanes are columns of the kernel; null if all are.
 };

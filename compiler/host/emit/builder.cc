@@ -2,6 +2,8 @@
 
 #include <llvm/IR/MDBuilder.h>
 
+#include <algorithm>
+
 namespace ferrule::host {
 
 Builder::Builder(llvm::Module& module, const std::string& name, llvm::Type* result,
@@ -46,11 +48,12 @@ void Builder::match_lanes(Values& values) {
 }
 
 Values Builder::loop(llvm::Value* begin, llvm::Value* end, std::int64_t step, const Values& carried,
-                     const std::function<Values(llvm::Value*, const Values&)>& body) {
+                     const std::function<Values(llvm::Value*, const Values&)>& body,
+                     double rounds) {
   llvm::BasicBlock* before = GetInsertBlock();
   llvm::BasicBlock* first = add_block();
   llvm::BasicBlock* after = add_block();
-  CreateCondBr(CreateICmpSLT(begin, end), first, after);
+  CreateCondBr(CreateICmpSLT(begin, end), first, after, rounds > 0 ? weights(1) : nullptr);
 
   const auto start_phi = [&](llvm::Value* initial) {
     llvm::PHINode* phi = CreatePHI(initial->getType(), 2);
@@ -66,7 +69,8 @@ Values Builder::loop(llvm::Value* begin, llvm::Value* end, std::int64_t step, co
   llvm::Value* next_counter = CreateNSWAdd(counter, index(step));
   llvm::BasicBlock* last = GetInsertBlock();
   counter->addIncoming(next_counter, last);
-  CreateCondBr(CreateICmpSLT(next_counter, end), first, after);
+  CreateCondBr(CreateICmpSLT(next_counter, end), first, after,
+               rounds > 0 ? weights(1 - 1 / rounds) : nullptr);
 
   SetInsertPoint(after);
   Values results;
@@ -80,11 +84,14 @@ Values Builder::loop(llvm::Value* begin, llvm::Value* end, std::int64_t step, co
 }
 
 void Builder::loop(llvm::Value* begin, llvm::Value* end, std::int64_t step,
-                   const std::function<void(llvm::Value*)>& body) {
-  loop(begin, end, step, {}, [&](llvm::Value* counter, const Values&) {
-    body(counter);
-    return Values();
-  });
+                   const std::function<void(llvm::Value*)>& body, double rounds) {
+  loop(
+      begin, end, step, {},
+      [&](llvm::Value* counter, const Values&) {
+        body(counter);
+        return Values();
+      },
+      rounds);
 }
 
 void Builder::loop_while(const std::function<llvm::Value*()>& condition,
@@ -102,15 +109,14 @@ void Builder::loop_while(const std::function<llvm::Value*()>& condition,
 }
 
 llvm::Value* Builder::branch(llvm::Value* condition, const std::function<llvm::Value*()>& likely,
-                             const std::function<llvm::Value*()>& otherwise) {
+                             const std::function<llvm::Value*()>& otherwise, double chance) {
   if (const auto* known = llvm::dyn_cast<llvm::ConstantInt>(condition)) {
     return known->isOne() ? likely() : otherwise();
   }
   llvm::BasicBlock* if_true = add_block();
   llvm::BasicBlock* if_false = add_block();
   llvm::BasicBlock* after = add_block();
-  CreateCondBr(condition, if_true, if_false,
-               llvm::MDBuilder(getContext()).createBranchWeights(8, 1));
+  CreateCondBr(condition, if_true, if_false, weights(chance));
 
   const auto write_arm = [&](llvm::BasicBlock* block, const std::function<llvm::Value*()>& arm) {
     SetInsertPoint(block);
@@ -125,6 +131,12 @@ llvm::Value* Builder::branch(llvm::Value* condition, const std::function<llvm::V
   result->addIncoming(true_value, true_end);
   result->addIncoming(false_value, false_end);
   return result;
+}
+
+llvm::MDNode* Builder::weights(double chance) {
+  constexpr std::uint32_t all = 1 << 30;
+  const auto taken = static_cast<std::uint32_t>(std::clamp<double>(chance * all, 1, all - 1));
+  return llvm::MDBuilder(getContext()).createBranchWeights(taken, all - taken);
 }
 
 void Builder::return_if(llvm::Value* condition, llvm::Value* result) {

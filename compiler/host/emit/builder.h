@@ -51,24 +51,26 @@ class Builder : public llvm::IRBuilder<> {
   void match_lanes(Values& values);
 
   /// Runs `body` for each counter from `begin` up to `end`. It is given what the last round gave,
-  /// or at first `carried`. Gives what the last round gave.
+  /// or at first `carried`. Gives what the last round gave. `rounds` is how many there are on
+  /// average, for the estimate of the code's time, or else zero.
   Values loop(llvm::Value* begin, llvm::Value* end, std::int64_t step, const Values& carried,
-              const std::function<Values(llvm::Value*, const Values&)>& body);
+              const std::function<Values(llvm::Value*, const Values&)>& body, double rounds = 0);
   void loop(llvm::Value* begin, llvm::Value* end, std::int64_t step,
-            const std::function<void(llvm::Value*)>& body);
+            const std::function<void(llvm::Value*)>& body, double rounds = 0);
 
   /// Runs `body` for as long as `condition` gives true.
   void loop_while(const std::function<llvm::Value*()>& condition,
                   const std::function<void()>& body);
 
-  /// Runs one arm, and gives its value. Both may give null.
+  /// Runs one arm, and gives its value. Both may give null. `chance` is that of `condition`.
   llvm::Value* branch(llvm::Value* condition, const std::function<llvm::Value*()>& likely,
-                      const std::function<llvm::Value*()>& otherwise);
+                      const std::function<llvm::Value*()>& otherwise, double chance = 0.9);
 
   void return_if(llvm::Value* condition, llvm::Value* result);
 
  private:
   llvm::BasicBlock* add_block() { return llvm::BasicBlock::Create(getContext(), "", function_); }
+  llvm::MDNode* weights(double chance);
 
   llvm::Function* function_;
 };

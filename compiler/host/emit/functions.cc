@@ -1,8 +1,11 @@
 #include "compiler/host/emit/functions.h"
 
+#include <llvm/IR/PatternMatch.h>
+
 #include <cmath>
 
 #include "base/error.h"
+#include "compiler/host/emit/approximations.h"
 
 namespace ferrule::host {
 namespace {
@@ -86,13 +89,43 @@ Value* narrow(Builder& b, DType dtype, Value* value) {
   return b.CreateTrunc(b.CreateOr(result, sign), type_like(value, b.getInt16Ty()));
 }
 
-/// Baseline CPUs have no instruction for this. Adding a power of two whose last bit is worth 1
-/// does it on all.
+/// The other baseline CPUs have no instruction for this. Adding a power of two whose last bit is
+/// worth 1 does it on all.
 Value* round_to_even(Builder& b, Value* x) {
+  if (b.module().getTargetTriple().starts_with("aarch64"))
+    return b.CreateUnaryIntrinsic(llvm::Intrinsic::roundeven, x);
   Value* whole = float_like(x, std::ldexp(1, x->getType()->getFPMantissaWidth() - 1));
   Value* magnitude = b.CreateUnaryIntrinsic(llvm::Intrinsic::fabs, x);
   Value* rounded = b.CreateFSub(b.CreateFAdd(magnitude, whole), whole);
   return b.CreateSelect(b.CreateFCmpOLT(magnitude, whole), b.CreateCopySign(rounded, x), x);
+}
+
+/// ARMv7's NEON has no division, and quantizing rounds a quotient. A product with the reciprocal is
+/// within two last places of it, and so rounds alike unless it is that close to a tie.
+Value* round_quotient(Builder& b, Value* x) {
+  using namespace llvm::PatternMatch;
+  Value* dividend = nullptr;
+  const llvm::APFloat* divisor = nullptr;
+  if (!b.module().getTargetTriple().starts_with("armv7") || !x->getType()->isVectorTy() ||
+      !x->getType()->getScalarType()->isFloatTy() ||
+      !match(x, m_FDiv(m_Value(dividend), m_APFloat(divisor))) ||
+      std::abs(ilogb(*divisor) + 0.0) > 100) {
+    return round_to_even(b, x);
+  }
+  const auto magnitude = [&](Value* value) {
+    return b.CreateUnaryIntrinsic(llvm::Intrinsic::fabs, value);
+  };
+  Value* product = b.CreateFMul(dividend, float_like(x, 1 / divisor->convertToFloat()));
+  Value* nearest = round_to_even(b, product);
+  Value* doubt = b.CreateFMul(magnitude(product), float_like(x, 0x1p-21));
+  Value* reach = b.CreateFAdd(magnitude(b.CreateFSub(product, nearest)), doubt);
+  return b.branch(
+      b.CreateAndReduce(b.CreateFCmpOLT(reach, float_like(x, 0.5))), [&] { return nearest; },
+      [&] {
+        return round_to_even(b,
+                             b.CreateFDiv(dividend, llvm::ConstantFP::get(x->getType(), *divisor)));
+      },
+      0.999);
 }
 
 /// Calls libm's function on each lane. A vector's calls stand once in a module.
@@ -130,6 +163,8 @@ Value* float_function(Builder& b, Function function, const Values& arguments) {
   const auto x_if = [&](Value* wins) {
     return b.CreateSelect(b.CreateFCmpUNO(x, x), x, b.CreateSelect(wins, x, y));
   };
+  const auto by_libm = [&] { return call_libm(b, std::string(info(function).name), arguments); };
+  const bool is_single = x->getType()->getScalarType()->isFloatTy();
   switch (function) {
     case Function::add: return b.CreateFAdd(x, y);
     case Function::subtract: return b.CreateFSub(x, y);
@@ -144,12 +179,12 @@ Value* float_function(Builder& b, Function function, const Values& arguments) {
       return b.CreateSelect(b.CreateFCmpOGT(nearest, x), b.CreateFSub(nearest, float_like(x, 1)),
                             nearest);
     }
-    case Function::round: return round_to_even(b, x);
+    case Function::round: return round_quotient(b, x);
     case Function::sqrt: return b.CreateUnaryIntrinsic(llvm::Intrinsic::sqrt, x);
-    case Function::exp:
-    case Function::log:
-    case Function::tanh:
-    case Function::erf:
+    case Function::exp: return is_single ? emit_exp(b, x) : by_libm();
+    case Function::log: return is_single ? emit_log(b, x) : by_libm();
+    case Function::tanh: return is_single ? emit_tanh(b, x) : by_libm();
+    case Function::erf: return is_single ? emit_erf(b, x) : by_libm();
     case Function::log1p:
     case Function::expm1:
     case Function::sin:
@@ -162,7 +197,7 @@ Value* float_function(Builder& b, Function function, const Values& arguments) {
     case Function::cosh:
     case Function::asinh:
     case Function::acosh:
-    case Function::atanh: return call_libm(b, std::string(info(function).name), arguments);
+    case Function::atanh: return by_libm();
     case Function::remainder: return call_libm(b, "fmod", arguments);
     case Function::power: return call_libm(b, "pow", arguments);
     case Function::equal: return to_bool(b, b.CreateFCmpOEQ(x, y));
@@ -232,6 +267,12 @@ Value* float_to_integer(Builder& b, DType to, Value* x) {
   const auto constant = [&](const llvm::APInt& value) {
     return llvm::ConstantInt::get(wide, has_sign ? value.sext(wide_bits) : value.zext(wide_bits));
   };
+  // AArch64's conversions saturate, and take NaN for zero.
+  if (b.module().getTargetTriple().starts_with("aarch64")) {
+    return b.CreateIntrinsic(type_like(x, b.type_of(to)),
+                             has_sign ? llvm::Intrinsic::fptosi_sat : llvm::Intrinsic::fptoui_sat,
+                             {x});
+  }
   Value* result = has_sign || bits < wide_bits ? b.CreateFPToSI(x, wide) : b.CreateFPToUI(x, wide);
   result = b.CreateSelect(b.CreateFCmpOGE(x, float_like(x, limit)), constant(max), result);
   result = b.CreateSelect(b.CreateFCmpOLE(x, float_like(x, has_sign ? -limit : 0)), constant(min),

@@ -1,7 +1,6 @@
 // Code for the IR's scalar functions and conversions. Arguments may be scalars or vectors.
 //
-// Nothing here is approximated or contracted, so but for calls to libm every CPU gives the
-// interpreter's bits.
+// But for the transcendental functions, every CPU gives the interpreter's bits.
 #pragma once
 
 #include "compiler/host/emit/builder.h"

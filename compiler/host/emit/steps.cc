@@ -258,10 +258,8 @@ class StepWriter {
 void emit_plan(llvm::Module& module, const Plan& plan, const CpuModel& cpu) {
   std::vector<llvm::Function*> kernels;
   kernels.reserve(plan.kernels.size());
-  for (const Kernel& kernel : plan.kernels) {
-    kernels.push_back(
-        emit_kernel(module, fmt::format("kernel{}", kernels.size()), kernel, cpu, plan.symbols));
-  }
+  while (kernels.size() < plan.kernels.size())
+    kernels.push_back(emit_kernel(module, plan, kernels.size(), cpu));
   for (const StepPlan& step : plan.steps) StepWriter(module, step).write(plan.symbols, kernels);
 }
 

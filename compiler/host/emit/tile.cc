@@ -1,5 +1,7 @@
 #include "compiler/host/emit/tile.h"
 
+#include <llvm/Analysis/VectorUtils.h>
+
 #include <algorithm>
 #include <unordered_map>
 #include <unordered_set>
@@ -27,9 +29,15 @@ struct Row {
 /// a fold's loops are written for all at once.
 class TileWriter {
  public:
-  TileWriter(Builder& b, const CpuModel& cpu, const Kernel& kernel, const Values& arrays,
-             const Lanes& lanes)
-      : b_(b), kernel_(kernel), arrays_(arrays), lanes_(lanes), dot_(b, cpu, lanes.count) {}
+  TileWriter(Builder& b, const CpuModel& cpu, const Kernel& kernel, const Longest& longest,
+             const Values& arrays, const Lanes& lanes)
+      : b_(b),
+        cpu_(cpu),
+        kernel_(kernel),
+        longest_(longest),
+        arrays_(arrays),
+        lanes_(lanes),
+        dot_(b, cpu, lanes.count) {}
 
   void write(std::vector<Row> rows) {
     if (kernel_.is_procedure()) return execute(kernel_.body, rows.front());
@@ -144,7 +152,53 @@ class TileWriter {
   Values run_fold(const ir::expr::Fold& fold, const std::vector<Row>& rows) {
     const ir::Expr identity = ir::identity(fold.combiner, fold.body.dtype());
     Value* start = emit_literal(b_, identity.dtype(), *identity.as<ir::expr::Literal>());
-    return run_loops(fold, 0, rows, Values(rows.size(), b_.spread(start, lanes_.count)));
+    if (!kernel_.folds_along_lanes)
+      return run_loops(fold, 0, rows, Values(rows.size(), b_.spread(start, lanes_.count)));
+    Values sums = run_loops(fold, 0, rows, Values(rows.size(), b_.spread(start, fold_lanes(fold))));
+    for (Value*& sum : sums) sum = combine_lanes(fold, sum);
+    return sums;
+  }
+
+  unsigned fold_lanes(const ir::expr::Fold& fold) const {
+    return cpu_.vector_bytes / std::max<std::int64_t>(size_bytes(fold.body.dtype()), 4);
+  }
+
+  Value* combine_lanes(const ir::expr::Fold& fold, Value* vector) {
+    for (unsigned half = fold_lanes(fold) / 2; half > 0; half /= 2) {
+      Value* low = b_.CreateShuffleVector(vector, llvm::createSequentialMask(0, half, 0));
+      Value* high = b_.CreateShuffleVector(vector, llvm::createSequentialMask(half, half, 0));
+      vector = emit_function(b_, fold.combiner, fold.body.dtype(), {low, high});
+    }
+    return b_.CreateExtractElement(vector, std::uint64_t{0});
+  }
+
+  /// The fold's innermost loop, a vector at a time and then with a mask for the rest.
+  Values run_along_lanes(const ir::expr::Fold& fold, const std::vector<Row>& rows, Values sums) {
+    const ir::Axis& axis = fold.axes.back();
+    const std::int64_t count = fold_lanes(fold);
+    const auto round = [&](Value* first, Value* mask, Values values) {
+      const Lanes lanes{axis, first, static_cast<unsigned>(count), mask};
+      TileWriter inner(b_, cpu_, kernel_, longest_, arrays_, lanes);
+      for (std::size_t i = 0; i < rows.size(); ++i) {
+        Row row{rows[i].scope};
+        row.scope.bind(axis.variable, first);
+        Value* next = inner.accumulate(fold, values[i], row);
+        values[i] = mask != nullptr ? b_.CreateSelect(mask, next, values[i]) : next;
+      }
+      return values;
+    };
+    const Scope& scope = rows.front().scope;
+    const ir::Dim left_over = axis.extent % count;
+    Value* end = scope.emit(axis.extent - left_over);
+    sums = b_.loop(
+        b_.index(0), end, count, sums,
+        [&](Value* first, const Values& before) { return round(first, nullptr, before); },
+        expected(axis.extent / count, longest_));
+    if (left_over == 0) return sums;
+    const auto lanes = static_cast<unsigned>(count);
+    return round(end,
+                 b_.CreateICmpSLT(lane_numbers(b_, lanes), b_.spread(scope.emit(left_over), lanes)),
+                 sums);
   }
 
   Values run_dot(const ir::expr::Fold& fold, const std::vector<Row>& rows) {
@@ -168,6 +222,8 @@ class TileWriter {
       for (std::size_t i = 0; i < rows.size(); ++i) sums[i] = accumulate(fold, sums[i], rows[i]);
       return sums;
     }
+    if (kernel_.folds_along_lanes && depth + 1 == fold.axes.size())
+      return run_along_lanes(fold, rows, sums);
     const ir::Axis& axis = fold.axes[depth];
     const auto round = [&](Value* counter, const Values& before) {
       for (Row& row : rows) {
@@ -181,7 +237,8 @@ class TileWriter {
       for (std::int64_t i = 0; i < axis.extent.value(); ++i) sums = round(b_.index(i), sums);
       return sums;
     }
-    return b_.loop(b_.index(0), rows.front().scope.emit(axis.extent), 1, sums, round);
+    return b_.loop(b_.index(0), rows.front().scope.emit(axis.extent), 1, sums, round,
+                   expected(axis.extent, longest_));
   }
 
   Value* accumulate(const ir::expr::Fold& fold, Value* sum, Row& row) {
@@ -197,7 +254,9 @@ class TileWriter {
   }
 
   Builder& b_;
+  const CpuModel& cpu_;
   const Kernel& kernel_;
+  const Longest& longest_;
   const Values& arrays_;
   const Lanes& lanes_;
   DotSums dot_;
@@ -206,14 +265,14 @@ class TileWriter {
 
 }  // namespace
 
-void emit_tile(Builder& b, const CpuModel& cpu, const Kernel& kernel, const Values& arrays,
-               std::span<const Scope> rows, const Lanes& lanes) {
+void emit_tile(Builder& b, const CpuModel& cpu, const Kernel& kernel, const Longest& longest,
+               const Values& arrays, std::span<const Scope> rows, const Lanes& lanes) {
   std::vector<Row> tile;
   for (const Scope& scope : rows) {
     tile.push_back({scope});
     tile.back().scope.bind(lanes.axis.variable, lanes.first);
   }
-  TileWriter(b, cpu, kernel, arrays, lanes).write(std::move(tile));
+  TileWriter(b, cpu, kernel, longest, arrays, lanes).write(std::move(tile));
 }
 
 }  // namespace ferrule::host

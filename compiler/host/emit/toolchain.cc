@@ -4,7 +4,11 @@
 #include <llvm-c/Analysis.h>
 #include <llvm-c/Core.h>
 #include <llvm-c/Transforms/PassBuilder.h>
+#include <llvm/CodeGen/MachineModuleInfo.h>
+#include <llvm/CodeGen/Passes.h>
+#include <llvm/CodeGen/TargetPassConfig.h>
 #include <llvm/IR/LLVMContext.h>
+#include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Support/TargetSelect.h>
@@ -76,7 +80,8 @@ std::unique_ptr<llvm::Module> make_module(llvm::LLVMContext& context,
   return module;
 }
 
-Bytes generate(llvm::Module& module, llvm::TargetMachine& machine, LLVMCodeGenFileType kind) {
+Bytes generate(llvm::Module& module, llvm::TargetMachine& machine, llvm::CodeGenFileType kind,
+               CycleCounts& counts) {
   const std::shared_lock lock(llvm_mutex());
   auto* const handle = reinterpret_cast<LLVMTargetMachineRef>(&machine);
   LLVMVerifyModule(llvm::wrap(&module), LLVMAbortProcessAction, nullptr);
@@ -86,15 +91,31 @@ Bytes generate(llvm::Module& module, llvm::TargetMachine& machine, LLVMCodeGenFi
             "LLVM knows each pass");
   LLVMDisposePassBuilderOptions(options);
 
-  char* problem = nullptr;
-  LLVMMemoryBufferRef buffer = nullptr;
-  if (LLVMTargetMachineEmitToMemoryBuffer(handle, llvm::wrap(&module), kind, &problem, &buffer)) {
-    internal_error(problem);
-  }
-  const auto* start = reinterpret_cast<const std::byte*>(LLVMGetBufferStart(buffer));
-  Bytes bytes(start, start + LLVMGetBufferSize(buffer));
-  LLVMDisposeMemoryBuffer(buffer);
-  return bytes;
+  // These are the steps of `addPassesToEmitFile`, with one more before the code is written.
+  auto& generator = static_cast<llvm::LLVMTargetMachine&>(machine);
+  llvm::SmallString<0> file;
+  llvm::raw_svector_ostream stream(file);
+  llvm::legacy::PassManager manager;
+  llvm::TargetPassConfig* configuration = generator.createPassConfig(manager);
+  configuration->setDisableVerify(true);
+  manager.add(configuration);
+  // ARMv7's later passes make a loop's exit a conditional return, and it then seems never to end.
+  const bool counts_early = machine.getTargetTriple().isARM();
+  if (counts_early)
+    configuration->insertPass(&llvm::ExpandPostRAPseudosID, make_cycle_counter(counts));
+  auto* functions = new llvm::MachineModuleInfoWrapperPass(&generator);
+  manager.add(functions);
+  invariant(!configuration->addISelPasses(), "LLVM can select instructions");
+  configuration->addMachinePasses();
+  configuration->setInitialized();
+  if (!counts_early) manager.add(make_cycle_counter(counts));
+  invariant(
+      !generator.addAsmPrinter(manager, stream, nullptr, kind, functions->getMMI().getContext()),
+      "LLVM can write this kind of file");
+  manager.add(llvm::createFreeMachineFunctionPass());
+  manager.run(module);
+  const auto bytes = std::as_bytes(std::span(file));
+  return {bytes.begin(), bytes.end()};
 }
 
 /// LLD reads and writes only files. Their folder's name doesn't reach its output.
@@ -151,16 +172,17 @@ Toolchain::Toolchain(const CpuModel& cpu)
 
 Toolchain::~Toolchain() = default;
 
-std::string Toolchain::assembly() && {
-  const Bytes text = generate(*module_, *machine_, LLVMAssemblyFile);
+std::string Toolchain::assembly() {
+  const Bytes text = generate(*module_, *machine_, llvm::CodeGenFileType::AssemblyFile, cycles_);
   return {reinterpret_cast<const char*>(text.data()), text.size()};
 }
 
-Bytes Toolchain::shared_object() && {
-  const Bytes object = generate(*module_, *machine_, LLVMObjectFile);
+Bytes Toolchain::shared_object() {
+  const Bytes object = generate(*module_, *machine_, llvm::CodeGenFileType::ObjectFile, cycles_);
 
   // Empty libraries of the right names are enough to record the dependencies.
-  const Bytes nothing = generate(*make_module(*context_, *machine_), *machine_, LLVMObjectFile);
+  const Bytes nothing = generate(*make_module(*context_, *machine_), *machine_,
+                                 llvm::CodeGenFileType::ObjectFile, cycles_);
   const LinkFolder folder;
   std::vector<std::string> libraries;
   for (const std::string& name : needed_libraries(cpu_)) {

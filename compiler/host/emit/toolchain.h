@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "compiler/host/cpu_model.h"
+#include "compiler/host/emit/cycle_count.h"
 
 namespace llvm {
 class LLVMContext;
@@ -25,14 +26,18 @@ class Toolchain {
   llvm::Module& module() { return *module_; }
 
   /// Each of these optimises and uses up the module.
-  std::string assembly() &&;
-  Bytes shared_object() &&;
+  std::string assembly();
+  Bytes shared_object();
+
+  /// Of the code that one of those gave.
+  const CycleCounts& cycles() const { return cycles_; }
 
  private:
   CpuModel cpu_;
   std::unique_ptr<llvm::TargetMachine> machine_;
   std::unique_ptr<llvm::LLVMContext> context_;
   std::unique_ptr<llvm::Module> module_;
+  CycleCounts cycles_;
 };
 
 }  // namespace ferrule::host

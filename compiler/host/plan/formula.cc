@@ -17,16 +17,24 @@ void collect(const ir::Expr& expression, std::unordered_set<const ir::ExprNode*>
   nodes.push_back(expression);
 }
 
-double typical_atom(const ir::Atom& atom) {
-  constexpr std::int64_t typical_size = 64;
-  if (atom.kind == ir::Atom::Kind::symbol) {
-    return static_cast<double>(std::clamp(typical_size, atom.range.min, atom.range.max));
+/// In floating point, which can't overflow.
+double value_of(const ir::Dim& size,
+                const std::function<std::int64_t(const ir::Atom&)>& of_symbol) {
+  const auto of_atom = [&](const ir::Atom& atom) {
+    if (atom.kind == ir::Atom::Kind::symbol) return static_cast<double>(of_symbol(atom));
+    const double left = value_of(atom.left, of_symbol);
+    const double right = value_of(atom.right, of_symbol);
+    if (atom.kind == ir::Atom::Kind::min) return std::min(left, right);
+    if (atom.kind == ir::Atom::Kind::max) return std::max(left, right);
+    return right == 0 ? 0 : std::floor(left / right);
+  };
+  auto sum = static_cast<double>(size.constant());
+  for (const ir::Term& term : size.terms()) {
+    auto product = static_cast<double>(term.coefficient);
+    for (const auto& factor : term.factors) product *= of_atom(*factor);
+    sum += product;
   }
-  const double left = typical(atom.left);
-  const double right = typical(atom.right);
-  if (atom.kind == ir::Atom::Kind::min) return std::min(left, right);
-  if (atom.kind == ir::Atom::Kind::max) return std::max(left, right);
-  return right == 0 ? 0 : std::floor(left / right);
+  return sum;
 }
 
 }  // namespace
@@ -130,13 +138,18 @@ ir::Index position_in(std::span<const ir::Axis> axes) {
 }
 
 double typical(const ir::Dim& size) {
-  auto sum = static_cast<double>(size.constant());
-  for (const ir::Term& term : size.terms()) {
-    auto product = static_cast<double>(term.coefficient);
-    for (const auto& factor : term.factors) product *= typical_atom(*factor);
-    sum += product;
-  }
-  return sum;
+  constexpr std::int64_t typical_size = 64;
+  return value_of(size, [&](const ir::Atom& atom) {
+    return std::clamp(typical_size, atom.range.min, atom.range.max);
+  });
+}
+
+double expected(const ir::Dim& size, const Longest& longest) {
+  return std::max(1.0, value_of(size, [&](const ir::Atom& atom) {
+                    return longest.contains(atom.symbol)
+                               ? atom.range.max
+                               : std::clamp<std::int64_t>(1, atom.range.min, atom.range.max);
+                  }));
 }
 
 }  // namespace ferrule::host

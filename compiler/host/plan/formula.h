@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -42,5 +43,12 @@ ir::Index position_in(std::span<const ir::Axis> axes);
 
 /// A plausible value of a size, for choices that affect only speed.
 double typical(const ir::Dim& size);
+
+/// The symbols that an estimate takes at their largest. It takes others at their smallest positive
+/// value.
+using Longest = std::set<ir::Symbol>;
+
+/// A size's value in an estimate, but at least 1.
+double expected(const ir::Dim& size, const Longest& longest);
 
 }  // namespace ferrule::host

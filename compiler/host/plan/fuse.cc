@@ -68,7 +68,8 @@ class Fuser {
         buffers_(graph.values().size()),
         formulas_(graph.values().size()) {}
 
-  FusedGraph run() && {
+  FusedGraph run(const std::set<std::size_t>& stored) && {
+    for (const std::size_t id : stored) require_buffer(graph_.values()[id]);
     // Each output has an assignment that copies it, into which its value is usually inlined.
     for (const ir::Output& output : graph_.outputs()) {
       uses_[output.value.id()].push_back(start_group(output.value.shape()));
@@ -177,6 +178,14 @@ class Fuser {
     }
     const std::optional<Member>& member = members_[value.id()];
     if (!member) return;
+    // Other numbers are loaded, so that kernels can share code. A known shift often costs nothing.
+    if (ir::is(value, ir::Function::shift_right) && use_counts_[value.input(1).id()] == 1) {
+      if (const std::optional<double> amount = ir::scalar_of(value.input(1));
+          amount && *amount >= 0 && *amount < 64) {
+        formulas_[value.input(1).id()] =
+            ir::Expr({value.dtype(), ir::expr::Literal{static_cast<std::int64_t>(*amount)}});
+      }
+    }
     if (!member->is_stored) {
       formulas_[value.id()] = lower(*computation.body, value);
       return;
@@ -258,6 +267,8 @@ ir::Index Buffer::offset_of(const ir::Indices& indices) const {
   return ir::flat_index(in_order(indices), in_order(shape));
 }
 
-FusedGraph fuse(const ir::Graph& graph) { return Fuser(graph).run(); }
+FusedGraph fuse(const ir::Graph& graph, const std::set<std::size_t>& stored) {
+  return Fuser(graph).run(stored);
+}
 
 }  // namespace ferrule::host

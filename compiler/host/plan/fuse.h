@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <variant>
 #include <vector>
 
@@ -50,7 +51,7 @@ struct FusedGraph {
 
 /// Inlines a value into the assignment that reads it wherever that repeats no work, so that chains
 /// of elementwise operations and movements become one assignment, as does a reduction with its
-/// epilogue.
-FusedGraph fuse(const ir::Graph& graph);
+/// epilogue. The values in `stored`, by `Value::id`, are never inlined.
+FusedGraph fuse(const ir::Graph& graph, const std::set<std::size_t>& stored = {});
 
 }  // namespace ferrule::host

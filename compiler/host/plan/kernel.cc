@@ -50,6 +50,7 @@ std::vector<ir::Dim> fingerprint(const Kernel& kernel) {
   add_axes(kernel.rows);
   add_axes({&kernel.column, 1});
 
+  add(kernel.folds_along_lanes);
   add(kernel.dot_zero_point.has_value());
   add(kernel.dot_zero_point.value_or(0));
 

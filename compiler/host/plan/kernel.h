@@ -70,6 +70,9 @@ struct Kernel {
   /// before a block's first holds the sum of each column's weights.
   std::optional<std::int32_t> dot_zero_point;
 
+  /// If set, there is one column, and the lanes of vectors run along the fold's innermost axis.
+  bool folds_along_lanes = false;
+
   bool is_procedure() const { return body.as<ir::expr::Statement>() != nullptr; }
 };
 

@@ -184,6 +184,37 @@ void order_folds(Nest& nest, const std::vector<Buffer>& buffers) {
   });
 }
 
+/// A sum or maximum along rows, as in a softmax, would gather each vector from many rows. If all
+/// that it reads is consecutive along its innermost axis, vectors run along that instead.
+void try_folding_along_lanes(Nest& nest, const std::vector<Buffer>& buffers) {
+  Kernel& kernel = nest.kernel;
+  const std::vector<ir::Expr> nodes = nodes_of(kernel.body);
+  const auto is_fold = [](const ir::Expr& node) { return node.as<ir::expr::Fold>() != nullptr; };
+  if (std::ranges::count_if(nodes, is_fold) != 1) return;
+  const std::vector<ir::Axis> folded = folded_axes(kernel.body);
+  if (folded.empty() || typical(folded.back().extent) < block_columns) return;
+
+  bool gathers = false;
+  for (std::size_t i = 1; i < kernel.accesses.size(); ++i) {
+    const Access& access = kernel.accesses[i];
+    if (access.picked || !access.bounds.empty()) return;
+    if (!mentions(access.offset, folded.back().variable)) continue;
+    // A matmul's rows and columns share what they load, which is worth more.
+    const auto is_shared_along = [&](const ir::Axis& axis) {
+      return !mentions(access.offset, axis.variable);
+    };
+    if (stride_of(access.offset, folded.back().variable) != 1 ||
+        buffers[nest.buffers[i]].storage == Storage::constant ||
+        std::ranges::any_of(kernel.rows, is_shared_along)) {
+      return;
+    }
+    gathers |= kernel.column.extent == 1 || !is_shared_along(kernel.column);
+  }
+  if (!gathers) return;
+  kernel.rows.push_back(std::exchange(kernel.column, make_axis("lane", 1)));
+  kernel.folds_along_lanes = true;
+}
+
 /// Moves out of the rows those axes that keep them from sharing one of the fold's vectors.
 void separate_outer_axes(Kernel& kernel) {
   const std::vector<ir::Axis> folded = folded_axes(kernel.body);
@@ -203,6 +234,21 @@ void separate_outer_axes(Kernel& kernel) {
   }
 }
 
+/// Finding a row among several axes takes divisions, which cost more than a short row's own work.
+/// So only the longest axis stays in the rows, whose loop then just steps addresses.
+void keep_one_row_axis(Kernel& kernel) {
+  constexpr double least_rows = 32, most_columns = 32;
+  const auto length = [](const ir::Axis& axis) { return typical(axis.extent); };
+  const auto longest = std::ranges::max_element(kernel.rows, {}, length);
+  if (!folded_axes(kernel.body).empty() || longest == kernel.rows.end() ||
+      length(*longest) < least_rows || length(kernel.column) > most_columns) {
+    return;
+  }
+  const ir::Axis kept = *longest;
+  kernel.rows.erase(longest);
+  kernel.outer = std::exchange(kernel.rows, {kept});
+}
+
 }  // namespace
 
 Nest make_nest(const Assignment& assignment, std::vector<Buffer>& buffers) {
@@ -214,7 +260,10 @@ Nest make_nest(const Assignment& assignment, std::vector<Buffer>& buffers) {
 
   Nest nest = choose_column(draft, store, buffers);
   order_folds(nest, buffers);
+  try_folding_along_lanes(nest, buffers);
+  if (nest.kernel.folds_along_lanes) return nest;
   separate_outer_axes(nest.kernel);
+  keep_one_row_axis(nest.kernel);
   make_dot(nest, buffers);
   for (std::size_t i = 0; i < nest.buffers.size(); ++i) {
     Access& access = nest.kernel.accesses[i];

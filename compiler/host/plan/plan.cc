@@ -11,7 +11,9 @@
 #include "compiler/host/plan/memory.h"
 #include "compiler/host/plan/nest.h"
 #include "compiler/host/plan/overflow.h"
+#include "compiler/host/plan/pixels.h"
 #include "compiler/ir/analysis.h"
+#include "compiler/ir/rewrite.h"
 #include "compiler/passes/open.h"
 #include "compiler/passes/simplify.h"
 
@@ -53,6 +55,27 @@ ir::Graph in_primitives(const ir::Graph& graph) {
   return has_bodies ? passes::simplify(passes::open_all(graph)) : graph;
 }
 
+/// A change of layout moves bytes one by one. Inlined there, the quantizing before it would have to
+/// gather its vectors, so that gets a pass of its own.
+FusedGraph fuse_with_quantizing_apart(const ir::Graph& graph) {
+  ir::Builder b;
+  std::set<std::size_t> stored;
+  const ir::Graph copy =
+      ir::copy_graph(b, graph, [&](ir::Value value, std::vector<ir::Value> inputs) {
+        const ir::Value node = b.copy(value, std::move(inputs));
+        if (const std::optional<IntegerPixels> pixels = quantize_pixels(b, node)) {
+          stored.insert(pixels->flat.id());
+          return pixels->result;
+        }
+        if (!ir::is<ir::Transpose>(node)) return node;
+        ir::Value source = node.input(0);
+        while (ir::is<ir::Reshape>(source) || ir::is<ir::Bitcast>(source)) source = source.input(0);
+        if (ir::is<ir::Quantize>(source)) stored.insert(source.id());
+        return node;
+      });
+  return fuse(copy, stored);
+}
+
 class Planner {
  public:
   void add(const ir::Graph& graph) {
@@ -64,7 +87,7 @@ class Planner {
       step.outputs.push_back(output.value.type());
       for (const ir::Dim& extent : output.value.shape()) require_known(extent);
     }
-    schedule(fuse(graph), step);
+    schedule(fuse_with_quantizing_apart(graph), step);
     plan_.steps.push_back(std::move(step));
   }
 

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "compiler/host/plan/formula.h"
 #include "compiler/host/plan/fuse.h"
 #include "compiler/host/plan/kernel.h"
 #include "compiler/ir/graph.h"
@@ -64,6 +65,7 @@ struct Plan {
   std::vector<Kernel> kernels;
   std::vector<StepPlan> steps;
   Tensor constants;
+  Longest longest;  ///< For estimates, and for telling LLVM which loops are long.
 };
 
 /// Takes graphs as `compile` does.

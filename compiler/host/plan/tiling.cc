@@ -41,19 +41,31 @@ RegisterTiling tile_map(const Kernel& kernel, const CpuModel& cpu) {
   for (const ir::Expr& node : nodes_of(kernel.body)) {
     lane_bytes = std::max(lane_bytes, is_float(node.dtype()) ? 4 : size_bytes(node.dtype()));
   }
+  bool is_dense = true, has_bytes = false;
   for (const Access& access : kernel.accesses) {
     const std::optional<std::int64_t> stride = stride_of(access.offset, kernel.column.variable);
-    if ((stride != 0 && stride != 1) || !access.bounds.empty()) lane_bytes = 4;
+    is_dense &= (stride == 0 || stride == 1) && access.bounds.empty() && !access.picked;
+    has_bytes |= stride == 1 && size_bytes(access.dtype) == 1;
   }
-  const std::int64_t columns =
-      fit_columns(cpu.vector_bytes / std::min<std::int64_t>(lane_bytes, 4), kernel);
+  lane_bytes = is_dense ? std::min<std::int64_t>(lane_bytes, 4) : 4;
+  // ARM's small cores run in order, so they need several vectors' work to interleave. Sixteen bytes
+  // also fill a register.
+  if (is_dense && cpu.architecture != "x86_64")
+    lane_bytes = has_bytes ? 1 : std::min<std::int64_t>(lane_bytes, 2);
+  const std::int64_t columns = fit_columns(cpu.vector_bytes / lane_bytes, kernel);
 
   // A chunk of several rows uses the rest of each cache line that a transposition touches.
   const std::int64_t rows =
       at_most(map_chunk_elements / min_map_chunk_columns, count_points(kernel.rows));
   const std::int64_t chunk_columns =
       round_up(at_most(map_chunk_elements / rows, kernel.column.extent), columns);
-  return {1, columns, std::max<std::int64_t>(map_chunk_elements / chunk_columns, 1), chunk_columns};
+  // Rows that each copy one short vector are interleaved, to hide the loop's cost and the loads'
+  // latency.
+  const bool is_short = is_dense && chunk_columns == columns && kernel.rows.size() == 1 &&
+                        kernel.rows[0].extent % max_tile_vectors == 0 &&
+                        nodes_of(kernel.body).size() == 1;
+  return {is_short ? max_tile_vectors : 1, columns,
+          std::max<std::int64_t>(map_chunk_elements / chunk_columns, 1), chunk_columns};
 }
 
 RegisterTiling tile_fold(const Kernel& kernel, const ir::Expr& fold, const CpuModel& cpu) {
@@ -93,6 +105,10 @@ RegisterTiling tile_fold(const Kernel& kernel, const ir::Expr& fold, const CpuMo
 RegisterTiling choose_tiling(const Kernel& kernel, const CpuModel& cpu) {
   // A procedure's rows run in turn, so they are all one chunk.
   if (kernel.is_procedure()) return {.chunk_rows = max_dynamic_elements};
+  if (kernel.folds_along_lanes) {
+    const std::int64_t rows = at_most(sums_in_flight / 2, count_points(kernel.rows));
+    return {.rows = rows, .chunk_rows = rows * sums_in_flight};
+  }
   for (const ir::Expr& node : nodes_of(kernel.body)) {
     if (node.as<ir::expr::Fold>() != nullptr) return tile_fold(kernel, node, cpu);
   }

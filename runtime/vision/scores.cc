@@ -1,4 +1,4 @@
-#include "toolkit/figures/scores.h"
+#include "runtime/vision/scores.h"
 
 #include <algorithm>
 #include <cmath>
@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "runtime/metrics/classes.h"
 #include "runtime/ports.h"
+#include "runtime/vision/heads.h"
 
 namespace ferrule {
 namespace {
@@ -21,6 +22,7 @@ bool are_probabilities(std::span<const double> scores) {
 }  // namespace
 
 std::optional<std::int64_t> class_count(const Bundle& bundle) {
+  if (bundle.head != Head::none) return {};
   if (bundle.outputs.empty() || bundle.outputs.front().shape.empty()) return {};
   if (holds_classes(bundle.outputs.front().dtype)) return {};
   const std::span<const PortDimension> shape = bundle.outputs.front().shape;
@@ -32,7 +34,8 @@ std::optional<std::int64_t> class_count(const Bundle& bundle) {
 }
 
 void check_labels(const Bundle& bundle) {
-  const std::optional<std::int64_t> classes = class_count(bundle);
+  const std::optional<std::int64_t> classes =
+      bundle.head != Head::none ? check_head(bundle) : class_count(bundle);
   if (bundle.labels.empty() || !classes) return;
   require(std::ssize(bundle.labels) == *classes,
           "--labels names {} classes, but output '{}' scores {}; write one name a line for each, "
@@ -43,7 +46,8 @@ void check_labels(const Bundle& bundle) {
 std::vector<Prediction> top_classes(std::span<const double> scores, std::int64_t count) {
   std::vector<Prediction> top(scores.size());
   for (std::int64_t i = 0; i < std::ssize(scores); ++i) top[i] = {i, scores[i]};
-  std::ranges::sort(top, {}, [](const Prediction& entry) {
+  const auto end = top.begin() + std::min<std::int64_t>(count, std::ssize(top));
+  std::ranges::partial_sort(top, end, {}, [](const Prediction& entry) {
     return std::pair(-rank_of(entry.probability), entry.index);
   });
   if (!top.empty() && !are_probabilities(scores)) {
@@ -52,7 +56,7 @@ std::vector<Prediction> top_classes(std::span<const double> scores, std::int64_t
     for (Prediction& entry : top) sum += entry.probability = std::exp(entry.probability - highest);
     for (Prediction& entry : top) entry.probability /= sum;
   }
-  return {top.begin(), top.begin() + std::min<std::int64_t>(count, std::ssize(top))};
+  return {top.begin(), end};
 }
 
 }  // namespace ferrule

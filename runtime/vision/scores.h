@@ -14,7 +14,7 @@ namespace ferrule {
 /// [batch, classes], with any further dimensions of 1.
 std::optional<std::int64_t> class_count(const Bundle& bundle);
 
-/// Refuses labels for a classifier that has another number of classes.
+/// Refuses labels for a classifier or detector that has another number of classes.
 void check_labels(const Bundle& bundle);
 
 struct Prediction {
@@ -24,6 +24,6 @@ struct Prediction {
 
 /// The likeliest `count` classes, best first. Scores go through a softmax unless they already are
 /// probabilities.
-std::vector<Prediction> top_classes(std::span<const double> scores, std::int64_t count);
+std::vector<Prediction> top_classes(std::span<const double> scores, std::int64_t count = 5);
 
 }  // namespace ferrule

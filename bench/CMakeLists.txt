@@ -1,0 +1,4 @@
+add_executable(fixed_device fixed_device.cc)
+target_link_libraries(fixed_device PRIVATE ferrule_functional ferrule_rpc_server ferrule_toolkit)
+set_target_properties(fixed_device PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+add_dependencies(fixed_device ferrule_cli)

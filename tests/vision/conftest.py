@@ -1,0 +1,1 @@
+from tests.rpc.conftest import launch, native, serve, spawn  # noqa: F401
