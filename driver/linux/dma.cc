@@ -1,5 +1,7 @@
 #include "driver/linux/dma.h"
 
+#include <cstdlib>
+
 #include "base/error.h"
 
 namespace ferrule::board {
@@ -14,10 +16,17 @@ void DmaAllocator::fail_to_allocate(std::int64_t size_bytes, std::string_view re
 std::unique_ptr<DmaAllocator> open_dma(Kernel& kernel) {
   if (auto zocl = open_zocl(kernel)) return zocl;
   if (auto udmabuf = open_udmabuf(kernel)) return udmabuf;
-  fail_device(
-      "there is no source of DMA memory; load one with `modprobe zocl`, which needs an xlnx,zocl "
-      "node in the device tree and on Kria's Ubuntu `apt install xrt-dkms`, or with `modprobe "
-      "u-dma-buf udmabuf0=67108864`");
+  if (auto heap = open_dma_heap(kernel)) return heap;
+  fail_device("there is no source of DMA memory; {}{}", dma_module_remedy,
+              kernel.can_flush_cache() ? ", or use a kernel with CONFIG_DMABUF_HEAPS_CMA" : "");
+}
+
+std::int64_t free_cma_bytes(Kernel& kernel) {
+  const std::string text = kernel.read_text("/proc/meminfo");
+  const std::string_view label = "CmaFree:";
+  const std::size_t line = text.find(label);
+  if (line == std::string::npos) return 0;
+  return std::strtoll(&text[line + label.size()], nullptr, 10) * 1024;
 }
 
 }  // namespace ferrule::board

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <string_view>
 
 #include "driver/linux/kernel.h"
 #include "driver/platform.h"
@@ -33,7 +34,18 @@ class DmaAllocator {
 std::unique_ptr<DmaAllocator> open_zocl(Kernel& kernel);
 std::unique_ptr<DmaAllocator> open_udmabuf(Kernel& kernel);
 
-/// The first of those two. Throws, with the remedy, if there is neither.
+/// Likewise, but throws if there is a heap whose memory this CPU can't keep coherent.
+std::unique_ptr<DmaAllocator> open_dma_heap(Kernel& kernel);
+
+/// The first of those three. Throws, with the remedy, if there is none.
 std::unique_ptr<DmaAllocator> open_dma(Kernel& kernel);
+
+/// The free pages, contiguous or not, of the kernel's contiguous memory allocator (CMA).
+std::int64_t free_cma_bytes(Kernel& kernel);
+
+inline constexpr std::string_view cma_remedy = "boot with a larger pool, such as cma=256M";
+inline constexpr std::string_view dma_module_remedy =
+    "load a driver with `modprobe zocl`, which needs an xlnx,zocl node in the device tree and on "
+    "Kria's Ubuntu `apt install xrt-dkms`, or with `modprobe u-dma-buf udmabuf0=67108864`";
 
 }  // namespace ferrule::board

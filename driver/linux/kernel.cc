@@ -15,6 +15,7 @@
 
 #include "base/descriptor.h"
 #include "base/error.h"
+#include "driver/linux/registers.h"
 
 namespace ferrule::board {
 
@@ -37,12 +38,23 @@ File::File(fs::path path, int flags)
   if (descriptor_ < 0) fail_to("open");
 }
 
+File::File(fs::path path, Descriptor descriptor)
+    : path_(std::move(path)), descriptor_(descriptor.release()) {}
+
 File::~File() { close(descriptor_); }
 
 std::size_t File::read(std::span<std::byte> buffer) {
   const ssize_t size = TEMP_FAILURE_RETRY(::read(descriptor_, buffer.data(), buffer.size()));
   if (size < 0) fail_to("read");
   return size;
+}
+
+void File::read_at(std::uint64_t offset, std::span<std::byte> buffer) {
+  errno = ENODATA;  // What a short read means.
+  if (TEMP_FAILURE_RETRY(pread(descriptor_, buffer.data(), buffer.size(),
+                               static_cast<off_t>(offset))) != std::ssize(buffer)) {
+    fail_to("read");
+  }
 }
 
 void File::write(std::span<const std::byte> data) {
@@ -109,6 +121,37 @@ void File::fail_to(std::string_view action) const {
 std::unique_ptr<File> Kernel::open(const std::string& path, int flags) {
   return std::make_unique<File>(locate(path), flags);
 }
+
+std::unique_ptr<File> Kernel::adopt(Descriptor descriptor, const std::string& path) {
+  return std::make_unique<File>(locate(path), std::move(descriptor));
+}
+
+#ifdef __aarch64__
+
+bool Kernel::can_flush_cache() const { return true; }
+
+void Kernel::flush_cache(std::span<std::byte> bytes) {
+  std::uint64_t cache_type = 0;
+  asm volatile("mrs %0, ctr_el0" : "=r"(cache_type));
+  // DminLine: the logarithm of the words in the shortest line of any data cache.
+  const std::uintptr_t line_bytes = std::uintptr_t{4} << (cache_type >> 16 & 0xf);
+  const auto begin = reinterpret_cast<std::uintptr_t>(bytes.data());
+  device_barrier();
+  for (auto line = begin - begin % line_bytes; line < begin + bytes.size(); line += line_bytes) {
+    asm volatile("dc civac, %0" : : "r"(line) : "memory");
+  }
+  device_barrier();
+}
+
+#else
+
+bool Kernel::can_flush_cache() const { return false; }
+
+void Kernel::flush_cache(std::span<std::byte> /*bytes*/) {
+  invariant(false, "only a CPU that can flush its caches is asked to");
+}
+
+#endif
 
 void Kernel::renew_folder(const std::string& path) {
   const fs::path folder = locate(path);

@@ -13,6 +13,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/descriptor.h"
+
 namespace ferrule::board {
 
 struct Unmap {
@@ -36,12 +38,18 @@ class File {
  public:
   /// `flags` are those of open(2). Children don't inherit the file across exec.
   File(std::filesystem::path path, int flags);
+
+  /// A file that is open already. `path` is what errors call it.
+  File(std::filesystem::path path, Descriptor descriptor);
   File(const File&) = delete;
   File& operator=(const File&) = delete;
   virtual ~File();
 
   /// One read(2), which may give fewer bytes than there is room for.
   virtual std::size_t read(std::span<std::byte> buffer);
+
+  /// Fills the buffer with one pread(2).
+  virtual void read_at(std::uint64_t offset, std::span<std::byte> buffer);
 
   /// One write(2), since sysfs and UIO take each as a whole command.
   virtual void write(std::span<const std::byte> data);
@@ -83,6 +91,17 @@ class Kernel {
   virtual ~Kernel() = default;
 
   virtual std::unique_ptr<File> open(const std::string& path, int flags);
+
+  /// Takes over a file that an ioctl of the device at `path` has made.
+  virtual std::unique_ptr<File> adopt(Descriptor descriptor, const std::string& path);
+
+  /// Whether a program may maintain the data caches for DMA. Linux allows that on 64-bit ARM. On
+  /// 32-bit ARM the instructions are privileged, and cacheflush(2) stops short of the outer cache.
+  virtual bool can_flush_cache() const;
+
+  /// Writes back and drops every cache line that holds any of these bytes, all the way to memory.
+  /// It is ordered after earlier accesses and before later ones. Needs `can_flush_cache`.
+  virtual void flush_cache(std::span<std::byte> bytes);
 
   /// Replaces the folder, which in configfs destroys one object and makes another.
   virtual void renew_folder(const std::string& path);

@@ -7,7 +7,6 @@
 #include <sys/ioctl.h>
 
 #include <cerrno>
-#include <cstdlib>
 #include <system_error>
 
 #include "base/descriptor.h"
@@ -111,20 +110,13 @@ class Zocl final : public DmaAllocator {
 
   std::string name() const override { return "zocl at " + path_; }
 
-  /// The pool's free pages, whether or not they are contiguous.
-  std::int64_t available_bytes() override {
-    const std::string text = kernel_.read_text("/proc/meminfo");
-    const std::string_view label = "CmaFree:";
-    const std::size_t line = text.find(label);
-    if (line == std::string::npos) return 0;
-    return std::strtoll(&text[line + label.size()], nullptr, 10) * 1024;
-  }
+  std::int64_t available_bytes() override { return free_cma_bytes(kernel_); }
 
   std::unique_ptr<driver::DmaMemory> allocate(std::int64_t size_bytes) override {
     auto file = kernel_.open(path_, O_RDWR);
     Create request{.size_bytes = static_cast<std::uint64_t>(size_bytes), .flags = cacheable};
     const int error = try_call(*file, request);
-    if (error == ENOMEM) fail_to_allocate(size_bytes, "boot with a larger pool, such as cma=256M");
+    if (error == ENOMEM) fail_to_allocate(size_bytes, cma_remedy);
     check(error, "allocate");
     return std::make_unique<Buffer>(std::move(file), request.handle, size_bytes);
   }

@@ -13,6 +13,10 @@ namespace {
 
 using namespace std::string_literals;
 
+constexpr const char* heap_buffer_path = "/dmabuf";
+constexpr std::string_view meminfo =
+    "MemFree:  300000 kB\nCmaTotal:  131072 kB\nCmaFree:     2048 kB\n";
+
 template <typename T>
 T& at(void* argument, std::size_t offset) {
   return *reinterpret_cast<T*>(static_cast<char*>(argument) + offset);
@@ -25,6 +29,9 @@ class FakeFile : public board::File {
     sync_ = (flags & O_SYNC) == O_SYNC;
   }
 
+  FakeFile(FakeKernel& kernel, Descriptor descriptor)
+      : File(heap_buffer_path, std::move(descriptor)), kernel_(kernel), path_(heap_buffer_path) {}
+
   ~FakeFile() override {
     if (path_.starts_with("/dev/dri")) record("close {}", path_);
   }
@@ -34,6 +41,16 @@ class FakeFile : public board::File {
     if (!path_.starts_with("/dev/uio")) return File::read(buffer);
     record("read {} {} bytes", path_, buffer.size());
     return buffer.size();
+  }
+
+  /// Only the page map is read this way.
+  void read_at(std::uint64_t offset, std::span<std::byte> buffer) override {
+    if (kernel_.fails("pread")) fail_device("cannot read {}", path_);
+    const std::uint64_t first =
+        offset / 8 - reinterpret_cast<std::uintptr_t>(kernel_.heap_buffer) / 4096;
+    for (std::size_t i = 0; i < buffer.size() / 8; ++i) {
+      at<std::uint64_t>(buffer.data(), 8 * i) = kernel_.pagemap_entry(first + i);
+    }
   }
 
   void write(std::span<const std::byte> data) override {
@@ -79,6 +96,13 @@ class FakeFile : public board::File {
         record("INFO_BO handle {}", at<U32>(argument, 0));
         at<U64>(argument, 16) = 0x8'1690'0000;
         return 0;
+      case 0xc018'4800:
+        record("ALLOC {} size {} fd {} flags {:#x} {}", path_, at<U64>(argument, 0),
+               at<U32>(argument, 8), at<U32>(argument, 12), at<U64>(argument, 16));
+        if (kernel_.create_error != 0) return kernel_.create_error;
+        at<int>(argument, 8) =
+            ::open((kernel_.root().string() + heap_buffer_path).c_str(), at<int>(argument, 12));
+        return 0;
       default: return ENOTTY;
     }
   }
@@ -88,7 +112,9 @@ class FakeFile : public board::File {
     if (path_ != "/dev/mem" || !sync_) {
       record("map {} at {:#x} size {}{}", path_, offset, size_bytes, sync_ ? " uncached" : "");
     }
-    return File::map(offset, size_bytes);
+    board::Mapping mapping = File::map(offset, size_bytes);
+    if (path_ == heap_buffer_path) kernel_.heap_buffer = mapping.get();
+    return mapping;
   }
 
  private:
@@ -99,7 +125,7 @@ class FakeFile : public board::File {
 
   FakeKernel& kernel_;
   std::string path_;
-  bool sync_;
+  bool sync_ = false;
 };
 
 }  // namespace
@@ -111,6 +137,14 @@ FakeKernel::FakeKernel(sim::BoardModel model) : Kernel(path()), model_(model) {
 std::unique_ptr<board::File> FakeKernel::open(const std::string& path, int flags) {
   if (fails("open")) fail_device("cannot open {}", path);
   return std::make_unique<FakeFile>(*this, path, flags);
+}
+
+std::unique_ptr<board::File> FakeKernel::adopt(Descriptor descriptor, const std::string& /*path*/) {
+  return std::make_unique<FakeFile>(*this, std::move(descriptor));
+}
+
+void FakeKernel::flush_cache(std::span<std::byte> bytes) {
+  calls.push_back(fmt::format("flush offset {} size {}", bytes.data() - heap_buffer, bytes.size()));
 }
 
 bool FakeKernel::fails(std::string_view call) {
@@ -163,7 +197,14 @@ void FakeKernel::add_zocl() {
   put("/sys/class/drm/renderD128/device/of_node/compatible", "arm,mali-400\0"s);
   put("/sys/class/drm/renderD129/device/of_node/compatible", "xlnx,zocl\0"s);
   put("/dev/dri/renderD129", "", 0x1'0010'0000);
-  put("/proc/meminfo", "MemFree:  300000 kB\nCmaTotal:  131072 kB\nCmaFree:     2048 kB\n");
+  put("/proc/meminfo", meminfo);
+}
+
+void FakeKernel::add_dma_heap(const std::string& name) {
+  put("/dev/dma_heap/" + name, "");
+  put(heap_buffer_path, "", 0x10'0000);
+  put("/proc/self/pagemap", "");
+  put("/proc/meminfo", meminfo);
 }
 
 std::uint32_t FakeKernel::peek(const std::string& path, std::uint64_t offset) {

@@ -24,6 +24,9 @@ class FakeKernel : private ScratchFolder, public board::Kernel {
   explicit FakeKernel(sim::BoardModel model);
 
   std::unique_ptr<board::File> open(const std::string& path, int flags) override;
+  std::unique_ptr<board::File> adopt(Descriptor descriptor, const std::string& path) override;
+  bool can_flush_cache() const override { return is_arm64; }
+  void flush_cache(std::span<std::byte> bytes) override;
   void renew_folder(const std::string& path) override;
 
   std::filesystem::path root() const { return locate("/"); }
@@ -32,6 +35,7 @@ class FakeKernel : private ScratchFolder, public board::Kernel {
 
   void add_core(const isa::Hardware& hardware);
   void add_zocl();
+  void add_dma_heap(const std::string& name);
 
   /// A word of a file, such as a register in /dev/mem.
   std::uint32_t peek(const std::string& path, std::uint64_t offset);
@@ -51,9 +55,18 @@ class FakeKernel : private ScratchFolder, public board::Kernel {
   int calls_until_failure = 0;  ///< None fails unless this is positive.
   std::string failed_call;
   std::function<void()> while_waiting;
+  bool is_arm64 = true;
   bool interrupt_wired = true;
   bool refuses_bitstreams = false;
   int create_error = 0;
+
+  /// What /proc/self/pagemap says of the nth page of a heap's buffer: present, shared and its
+  /// frame.
+  std::function<std::uint64_t(std::uint64_t)> pagemap_entry = [](std::uint64_t page) {
+    return 0xa000'0000'0080'1000 + page;
+  };
+  std::byte* heap_buffer = nullptr;  ///< Where the latest is mapped.
+
   std::optional<isa::Hardware> core_in_overlay;  ///< Appears once an overlay is applied.
 
  private:

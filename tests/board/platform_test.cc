@@ -9,6 +9,7 @@
 #include <set>
 
 #include "driver/linux/board.h"
+#include "driver/linux/dma.h"
 #include "driver/linux/prerequisites.h"
 #include "hw/targets/target.h"
 #include "tests/board/fake_kernel.h"
@@ -147,6 +148,69 @@ TEST_F(Platform, SharesUdmabufAmongTheOwnersInAProcess) {
   EXPECT_EQ(other->allocate(0x1000)->bus_address(), 0x1f00'0000);
 }
 
+TEST_F(Platform, TakesBuffersFromTheDmaHeapAndFlushesThemItself) {
+  kernel->add_dma_heap("reserved");
+  const auto platform = open();
+  auto memory = platform->allocate(8192);
+  EXPECT_EQ(memory->bus_address(), 0x8'0100'0000);
+  ASSERT_EQ(memory->bytes().size(), 8192);
+  memory->bytes()[4096] = std::byte{42};
+  EXPECT_EQ(kernel->peek("/dmabuf", 4096), 42);
+  memory->sync_to_device(3, 100);
+  memory->sync_to_host(4096, 50);
+  memory->sync_to_host(5, 0);
+  EXPECT_THAT(kernel->calls,
+              ElementsAre("ALLOC /dev/dma_heap/reserved size 8192 fd 0 flags 0x80002 0",
+                          "map /dmabuf at 0x0 size 8192", "flush offset 0 size 8192",
+                          "flush offset 3 size 100", "flush offset 4096 size 50"));
+  memory.reset();
+  EXPECT_THAT(kernel->held_in("/dmabuf"), IsEmpty());
+}
+
+TEST_F(Platform, ChoosesTheDefaultPoolsHeapAndOnlyAfterTheModules) {
+  const auto source = [&] { return board::open_dma(*kernel)->name(); };
+  const std::string pools = "/sys/firmware/devicetree/base/reserved-memory";
+  kernel->add_dma_heap("system");
+  kernel->add_dma_heap("secure@0");
+  kernel->put(pools + "/secure@0/reusable", "");
+  EXPECT_THAT(source, Refuses("no source of DMA memory", "CONFIG_DMABUF_HEAPS_CMA"));
+  kernel->put(pools + "/linux,cma/linux,cma-default", "");
+  for (const std::string name : {"linux,cma", "reserved", "default_cma_region"}) {
+    kernel->add_dma_heap(name);
+    EXPECT_EQ(source(), "the DMA heap at /dev/dma_heap/" + name);
+  }
+  sim::put_udmabuf_files(kernel->root(), 0x1f00'0000, 0x4000);
+  EXPECT_THAT(source(), HasSubstr("u-dma-buf"));
+  kernel->add_zocl();
+  EXPECT_THAT(source(), HasSubstr("zocl"));
+}
+
+TEST_F(Platform, SaysHowMuchTheDmaHeapLacks) {
+  kernel->add_dma_heap("reserved");
+  const auto platform = open();
+  const auto allocating = [&] { platform->allocate(4 << 20); };
+  kernel->create_error = ENOMEM;
+  EXPECT_THAT(allocating, Refuses("4194304 contiguous bytes", "2097152 available", "cma=256M"));
+  kernel->create_error = EINVAL;
+  EXPECT_THAT(allocating, Refuses("cannot allocate", "Invalid argument"));
+}
+
+TEST_F(Platform, RefusesAHeapBufferWhoseAddressIsInDoubt) {
+  static constexpr std::uint64_t present = std::uint64_t{1} << 63;
+  kernel->add_dma_heap("reserved");
+  const auto platform = open();
+  const auto allocating = [&] { platform->allocate(0x3000); };
+  kernel->pagemap_entry = [](std::uint64_t) { return 0; };
+  EXPECT_THAT(allocating, Refuses("hides its buffers' addresses", "modprobe u-dma-buf"));
+  kernel->pagemap_entry = [](std::uint64_t) { return present; };
+  EXPECT_THAT(allocating, Refuses("CAP_SYS_ADMIN", "run as root"));
+  kernel->pagemap_entry = [](std::uint64_t page) { return present + 0x100 + page + page / 2; };
+  EXPECT_THAT(allocating, Refuses("isn't contiguous"));
+  kernel->remove("/proc/self/pagemap");
+  EXPECT_THAT(allocating, Refuses("no /proc/self/pagemap", "modprobe u-dma-buf"));
+  EXPECT_THAT(kernel->held_in("/dmabuf"), IsEmpty());
+}
+
 // Release 1 takes the whole lock, and so stands for any other process here.
 TEST_F(Platform, StaysOwnedUntilTheLastAcceleratorGoes) {
   const auto lock = kernel->open("/run/ferrule.lock", O_RDWR | O_CREAT);
@@ -249,6 +313,7 @@ struct FailingKernel : Platform {
       }
       kinds.insert(kernel->failed_call);
       EXPECT_THAT(kernel->held_in("/dev/dri"), IsEmpty()) << "zocl frees a buffer with its file";
+      EXPECT_THAT(kernel->held_in("/dmabuf"), IsEmpty()) << "and so does a heap";
 
       EXPECT_NO_THROW(attempt());
       EXPECT_FALSE(kernel->held_in("/").empty());
@@ -267,6 +332,11 @@ TEST_F(FailingKernel, LeavesNothingOfZocls) {
 TEST_F(FailingKernel, LeavesNothingOfUdmabufs) {
   sim::put_udmabuf_files(kernel->root(), 0x1f00'0000, pool_bytes);
   EXPECT_THAT(fail_each_call(), ElementsAre("mmap", "open", "read", "write"));
+}
+
+TEST_F(FailingKernel, LeavesNothingOfTheDmaHeaps) {
+  kernel->add_dma_heap("reserved");
+  EXPECT_THAT(fail_each_call(), ElementsAre("ioctl", "mmap", "open", "pread", "read", "write"));
 }
 
 TEST_F(Platform, ASignalToEndTheProgramWaitsForTheJob) {
@@ -313,6 +383,15 @@ TEST_F(Prerequisites, EachMissingDriverHasItsRemedy) {
   EXPECT_THAT(failures(), ElementsAre(HasSubstr("uio_pdrv_genirq.of_id=generic-uio"),
                                       ::testing::ContainsRegex("xrt-dkms.*modprobe u-dma-buf"),
                                       HasSubstr("load one with `ferrule program`")));
+}
+
+TEST_F(Prerequisites, ADmaHeapServesOnlyWhereCachesCanBeFlushed) {
+  kernel->remove("/sys/class/drm");
+  kernel->add_dma_heap("reserved");
+  EXPECT_THAT(failures(), IsEmpty());
+  kernel->is_arm64 = false;
+  EXPECT_THAT(failures(), ElementsAre(::testing::ContainsRegex(
+                              "DMA memory: .*only a 64-bit ARM program.*modprobe u-dma-buf")));
 }
 
 TEST_F(Prerequisites, TheDeviceTreeMustHaveTheCoresAddress) {
