@@ -1,9 +1,7 @@
 #include "sim/board/files.h"
 
 #include <fstream>
-#include <initializer_list>
 #include <string>
-#include <utility>
 
 #include "base/error.h"
 #include "base/file.h"
@@ -22,11 +20,10 @@ std::string cell(std::uint32_t value) {
   return bytes;
 }
 
-void put_physical_memory(const fs::path& root,
-                         std::initializer_list<std::pair<std::uint32_t, std::uint32_t>> registers) {
+void put_physical_memory(const fs::path& root, BoardModel model) {
   put_file(root, "/dev/mem", "", std::uint64_t{1} << 32);
   std::fstream memory(root / "dev/mem", std::ios::in | std::ios::out | std::ios::binary);
-  for (const auto& [address, value] : registers) {
+  for (const auto& [address, value] : chip_registers(model)) {
     memory.seekp(address).write(reinterpret_cast<const char*>(&value), sizeof value);
   }
   require(memory.flush().good(), "cannot write to {}", root.string());
@@ -42,21 +39,24 @@ void put_file(const fs::path& root, std::string_view path, std::string_view cont
   if (size_bytes > contents.size()) fs::resize_file(file, size_bytes);
 }
 
+std::map<std::uint32_t, std::uint32_t> chip_registers(BoardModel model) {
+  // IO_PLL_CTRL multiplies by 20, and FPGA0_CLK_CTRL divides by 5 and 4.
+  if (model == BoardModel::pynq_z2) return {{0xf800'0108, 0x0001'4000}, {0xf800'0170, 0x0040'0500}};
+  // IOPLL_CTRL multiplies by 60 and halves, PL0_REF_CTRL divides by 20, and AXI_FS has 128-bit
+  // ports.
+  return {{0xff5e'0020, 0x0001'3c00}, {0xff5e'00c0, 0x0101'1400}, {0xfd61'5000, 0x0a00}};
+}
+
 void put_chip_files(const fs::path& root, BoardModel model) {
   const fs::path tree = root / "sys/firmware/devicetree/base";
   if (model == BoardModel::pynq_z2) {
     put_file(tree, "/compatible", "xlnx,zynq-7000\0"sv);
     put_file(tree, "/axi/slcr@f8000000/clkc@100/ps-clk-frequency", cell(50'000'000));
-    // IO_PLL_CTRL multiplies by 20, and FPGA0_CLK_CTRL divides by 5 and 4.
-    put_physical_memory(root, {{0xf800'0108, 0x0001'4000}, {0xf800'0170, 0x0040'0500}});
   } else {
     put_file(tree, "/compatible", "xlnx,zynqmp-smk-k26\0xlnx,zynqmp\0"sv);
     put_file(tree, "/pss_ref_clk/clock-frequency", cell(33'333'333));
-    // IOPLL_CTRL multiplies by 60 and halves, PL0_REF_CTRL divides by 20, and AXI_FS has 128-bit
-    // ports.
-    put_physical_memory(
-        root, {{0xff5e'0020, 0x0001'3c00}, {0xff5e'00c0, 0x0101'1400}, {0xfd61'5000, 0x0a00}});
   }
+  put_physical_memory(root, model);
   put_file(root, "/sys/class/fpga_manager/fpga0/state", "operating\n");
   put_file(root, "/sys/class/fpga_manager/fpga0/flags", "0\n");
   put_file(root, "/sys/class/fpga_manager/fpga0/firmware", "");

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <string_view>
 
 namespace ferrule::sim {
@@ -14,8 +15,11 @@ enum class BoardModel { pynq_z2, kv260 };
 void put_file(const std::filesystem::path& root, std::string_view path, std::string_view contents,
               std::uint64_t size_bytes = 0);
 
-/// The device tree, the FPGA manager with a design loaded, and /dev/mem with a 1 GHz I/O PLL that
-/// drives the fabric at 50 MHz.
+/// The processor's registers that aren't zero, by address: a 1 GHz I/O PLL drives the fabric at
+/// 50 MHz.
+std::map<std::uint32_t, std::uint32_t> chip_registers(BoardModel model);
+
+/// The device tree, the FPGA manager with a design loaded, and /dev/mem with `chip_registers`.
 void put_chip_files(const std::filesystem::path& root, BoardModel model);
 
 /// The UIO device of this name, such as "uio0", as the one for the core.

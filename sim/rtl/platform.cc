@@ -54,8 +54,10 @@ class CachedMemory final : public driver::DmaMemory {
 
 class RtlPlatform final : public driver::Platform {
  public:
-  RtlPlatform(const isa::Hardware& hardware, const RtlOptions& options)
+  RtlPlatform(const isa::Hardware& hardware, const RtlOptions& options,
+              const ExternalMemory& external)
       : heartbeat_(options.heartbeat),
+        external_(external),
         core_(hardware, options),
         tracer_(core_, options.wave),
         memory_(hardware, options, /*first_channel=*/3),
@@ -147,6 +149,12 @@ class RtlPlatform final : public driver::Platform {
     if (id != isa::Register::doorbell) return;
 
     const std::uint64_t base = std::uint64_t{aperture_base_high_} << 32 | aperture_base_low_;
+    if (const std::uint64_t offset = base - external_.bus_address;
+        offset < external_.bytes.size() && aperture_size_ <= external_.bytes.size() - offset) {
+      memory_.set_aperture(base, external_.bytes.subspan(offset, aperture_size_));
+      tracer_.begin_job(program_address_);
+      return;
+    }
     for (std::size_t slot = 0; slot < slots_.size(); ++slot) {
       const std::shared_ptr<Storage> storage = slots_[slot].lock();
       const std::uint64_t offset = base - bus_address_of(slot);
@@ -169,6 +177,7 @@ class RtlPlatform final : public driver::Platform {
   }
 
   std::function<void()> heartbeat_;
+  ExternalMemory external_;
   Core core_;
   CoreInputs inputs_{};
   Tracer tracer_;
@@ -184,8 +193,9 @@ class RtlPlatform final : public driver::Platform {
 }  // namespace
 
 std::unique_ptr<driver::Platform> make_rtl_platform(const isa::Hardware& hardware,
-                                                    const RtlOptions& options) {
-  return std::make_unique<RtlPlatform>(hardware, options);
+                                                    const RtlOptions& options,
+                                                    const ExternalMemory& external) {
+  return std::make_unique<RtlPlatform>(hardware, options, external);
 }
 
 }  // namespace ferrule::sim
