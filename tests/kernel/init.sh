@@ -20,7 +20,6 @@ register() { devmem $(($(cat /sys/class/uio/uio0/maps/map0/addr) + $1)); }
 jobs_completed() { echo $(($(register 0x20))); }
 core_is_busy() { [ "$(register 0x1c)" != "$(register 0x20)" ]; }
 interrupts() { awk '/fabric/ { print $2 }' /proc/interrupts; }
-free_pool() { awk '/CmaFree/ { print $2 }' /proc/meminfo; }
 
 # matches MODEL SAMPLES [OPTION...]: runs it, and compares with the simulator's output.
 matches() {
@@ -71,18 +70,15 @@ a_user_who_cannot_see_addresses_is_refused() {
   fails_with 1 'FAIL  *DMA memory .*CAP_SYS_ADMIN' su user -c 'ferrule selftest --device board'
 }
 
+# The killed job only reads. The kernel reuses its buffer at once, so a write could land anywhere.
 a_run_follows_one_killed_during_its_job() {
-  before=$(free_pool)
-  ferrule run long.frl --input long-4.npy &
+  ferrule run long.frl &
   until core_is_busy; do kill -0 $!; done
-  during=$(free_pool)
-  [ "$during" -lt "$before" ]
   kill -KILL $!
   wait $! || [ $? = 137 ]
   core_is_busy
   matches small 8
-  # CmaFree leaves out pages that were freed since the last allocation, so it is never exact.
-  [ "$(free_pool)" -gt $(((before + during) / 2)) ]
+  ferrule run large.frl # It fits only if the killed process's buffer was freed.
 }
 
 the_kernel_has_no_complaint() {

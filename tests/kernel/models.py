@@ -6,11 +6,13 @@ import struct
 import subprocess
 from pathlib import Path
 
-# Its output lies beyond the end of the CMA pool in machine.dts.
-OVERSIZED = """ferrule_asm 1
-output y int8 32 at 12582912
-load signal=store activations row_bytes=32
-store wait=load activations row_bytes=32 memory.address=12582912
+
+def reading_job(rows: int, aperture_mib: int) -> str:
+    """A job that takes about 2,000 cycles for each row, and writes nothing until its end."""
+    return f"""ferrule_asm 1
+output y int8 32 at {aperture_mib << 20}
+load signal=store activations rows={rows} row_bytes=32768 item_bytes=32
+store wait=load activations row_bytes=32 memory.address={aperture_mib << 20}
 """
 
 
@@ -60,7 +62,7 @@ def write_models(ferrule: Path, folder: Path) -> None:
     for name in ("small-1", "small-8"):
         run("run", "small.frl", "--input", f"{name}.npy", "--output", name, "--device", "sim")
 
-    # Its job takes the RTL long enough for a kill to land in the middle.
-    write_samples(folder / "long-4.npy", (4, 4, 96, 96))
-    compile_source("long.ir", conv_chain(4, 96, layers=16), "--calibrate", "long-4.npy")
-    compile_source("oversized.asm", OVERSIZED)
+    # The CMA pool in machine.dts has 8 MiB, so `long` and `large` can't both be loaded.
+    compile_source("long.asm", reading_job(rows=8192, aperture_mib=5))
+    compile_source("large.asm", reading_job(rows=1, aperture_mib=5))
+    compile_source("oversized.asm", reading_job(rows=1, aperture_mib=12))
