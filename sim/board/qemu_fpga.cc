@@ -8,6 +8,7 @@
 #include <fcntl.h>
 
 #include <chrono>
+#include <csignal>
 #include <iostream>
 #include <string>
 #include <thread>
@@ -71,6 +72,7 @@ void serve_qemu(const std::vector<std::string>& arguments) {
 }  // namespace ferrule::sim
 
 int main(int argc, char** argv) {
+  std::signal(SIGPIPE, SIG_IGN);  // QEMU may end between a reply and the next command.
   try {
     ferrule::sim::serve_qemu({argv + 1, argv + argc});
     return 0;
