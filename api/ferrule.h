@@ -154,8 +154,9 @@ FERRULE_API ferrule_status ferrule_session_run(ferrule_session* session,
                                                ferrule_error** error);
 
 /// Gives memory for an input, which saves a copy if it is then the `data` of that input in the
-/// session's next run or submit. That call ends its life. Where it can, it lies in the device's own
-/// memory. `shape` has the input's rank, and may be null if the input has no open dimension.
+/// session's next run or, while runs are pending, its next submit. Either call ends its life. Where
+/// it can, it lies in the device's own memory. `shape` has the input's rank, and may be null if the
+/// input has no open dimension.
 FERRULE_API ferrule_status ferrule_session_input(ferrule_session* session, size_t index,
                                                  const int64_t* shape, void** data,
                                                  ferrule_error** error);

@@ -53,15 +53,17 @@ Drawings::Drawings(const std::filesystem::path& place, const Bundle& bundle,
     return;
   }
   // Among the photos, drawings would replace them or pass for photos the next time.
-  const auto relative =
-      weakly_canonical(absolute(place)).lexically_relative(canonical(source->folder));
-  require(*relative.begin() == "..", "{} is among the photos; give --draw a folder outside {}",
-          place.string(), source->folder.string());
+  const std::filesystem::path folder = canonical(source->folder);
   for (const std::filesystem::path& photo : source->photos) {
     std::filesystem::path& file = files_.emplace_back(place / photo);
     if (!is_drawable(file)) file += ".png";
-    prepare_folder(file.parent_path(), "--draw");
-    check_output(file, std::array{source->folder / photo}, "--draw");
+    require(*weakly_canonical(absolute(file)).lexically_relative(folder).begin() == "..",
+            "{} is among the photos; give --draw a folder outside {}", file.string(),
+            source->folder.string());
+  }
+  for (std::size_t i = 0; i < files_.size(); ++i) {
+    prepare_folder(files_[i].parent_path(), "--draw");
+    check_output(files_[i], std::array{source->folder / source->photos[i]}, "--draw");
   }
 }
 

@@ -1,10 +1,11 @@
 """How Python's threads share one session, and get futures for its overlapped runs."""
 
+import concurrent.futures
 import contextlib
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from concurrent.futures import Future
+from typing import Any, TypeVar
 
 from ferrule._errors import InputError
 
@@ -17,9 +18,7 @@ class Turns:
         self._pending = 0
         self._is_closed = False
         self._changed = threading.Condition()
-        self._collector = ThreadPoolExecutor(1, "ferrule-collect")
-        # A future's callbacks may use the session, so they can't run on the thread that it needs.
-        self._deliverer = ThreadPoolExecutor(1, "ferrule-deliver")
+        self._newest: list[Future[Any]] = []
 
     @contextlib.contextmanager
     def alone(self) -> Iterator[None]:
@@ -29,15 +28,19 @@ class Turns:
             yield
 
     def submit(self, start: Callable[[], None], wait: Callable[[], Result]) -> Future[Result]:
-        """Calls `start` once there is room. Its future gets what `wait` gives, in its turn."""
-        future: Future[Result] = Future()
-        future.set_running_or_notify_cancel()
-        with self._changed:
-            self._await_fewer_than(self._max_pending)
-            start()
-            self._pending += 1
-            self._deliverer.submit(_deliver, self._collector.submit(self._collect, wait), future)
-        return future
+        """Calls `start` once there is room. Its future gets what `wait` gives, in its turn.
+
+        Both are called on a thread of the run's own. So Ctrl-C can't come between the start and
+        the record of it, and a future's callbacks hold up no other run.
+        """
+        started: Future[None] = Future()
+        ended: Future[Result] = Future()
+        ended.set_running_or_notify_cancel()
+        threading.Thread(
+            target=self._escort, args=(start, started, wait, ended), daemon=False
+        ).start()
+        started.result()
+        return ended
 
     def close(self, cancel: Callable[[], None], free: Callable[[], None]) -> None:
         with self._changed:
@@ -54,6 +57,31 @@ class Turns:
         if self._is_closed:
             raise InputError("the model is closed; load it again")
 
+    def _escort(
+        self,
+        start: Callable[[], None],
+        started: Future[None],
+        wait: Callable[[], Result],
+        ended: Future[Result],
+    ) -> None:
+        try:
+            with self._changed:
+                self._await_fewer_than(self._max_pending)
+                start()
+                self._pending += 1
+                before, self._newest = self._newest, [ended]
+        except Exception as error:
+            started.set_exception(error)
+            return
+        started.set_result(None)
+        concurrent.futures.wait(before)
+        try:
+            result = self._collect(wait)
+        except Exception as error:
+            ended.set_exception(error)
+        else:
+            ended.set_result(result)
+
     def _collect(self, wait: Callable[[], Result]) -> Result:
         try:
             return wait()
@@ -61,10 +89,3 @@ class Turns:
             with self._changed:
                 self._pending -= 1
                 self._changed.notify_all()
-
-
-def _deliver(collected: Future[Result], future: Future[Result]) -> None:
-    if (error := collected.exception()) is not None:
-        future.set_exception(error)
-    else:
-        future.set_result(collected.result())

@@ -125,13 +125,17 @@ Extents frame_shape(PixelFormat format, std::int64_t width, std::int64_t height)
   return {height / 2 * 3, width};
 }
 
+bool takes_one_image(const Bundle& bundle) {
+  return bundle.inputs.size() == 1 && !bundle.inputs[0].shape.empty() &&
+         admits(bundle.inputs[0].shape[0], 1);
+}
+
 Framing place_frame(const Bundle& bundle, const Tensor& frame, PixelFormat format) {
   require(bundle.preprocessing.has_value(),
           "nothing says how to prepare a frame for this model; compile it with --preprocess "
           "imagenet, or with --resize");
-  require(bundle.inputs.size() == 1 && !bundle.inputs[0].shape.empty() &&
-              admits(bundle.inputs[0].shape[0], 1),
-          "a frame is one image, but the model takes {}", describe(bundle.inputs));
+  require(takes_one_image(bundle), "a frame is one image, but the model takes {}",
+          describe(bundle.inputs));
   const Extents& shape = frame.shape();
   const bool is_planar = format == PixelFormat::nv12;
   const bool is_plausible = frame.dtype() == DType::uint8 && shape.size() == (is_planar ? 2 : 3);

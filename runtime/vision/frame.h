@@ -22,6 +22,9 @@ inline constexpr std::array<std::string_view, 3> pixel_format_names = {"rgb", "y
 /// The shape of a frame's tensor. Refuses an unknown format, and a size that it can't have.
 Extents frame_shape(PixelFormat format, std::int64_t width, std::int64_t height);
 
+/// Whether it has one input, whose batch may be 1.
+bool takes_one_image(const Bundle& bundle);
+
 /// Where the frame lands in the bundle's input. Refuses a tensor that is no such frame, and a
 /// bundle that doesn't take one image.
 Framing place_frame(const Bundle& bundle, const Tensor& frame, PixelFormat format);

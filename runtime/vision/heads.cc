@@ -146,6 +146,11 @@ std::optional<Roles> roles_of_yolo(const Bundle& bundle, const Extents& shape) {
 }
 
 Roles find_roles(const Bundle& bundle, std::span<const OutputType> outputs) {
+  require(
+      !needs_suppression(bundle.head) || outputs.size() != 2 || outputs[1].shape.size() != 4,
+      "the model gives {}, as a YOLO for instance masks does, whose rows hold more than classes; "
+      "export the model that only detects",
+      describe(bundle.outputs));
   const std::optional<Roles> roles = outputs.empty()              ? std::nullopt
                                      : bundle.head == Head::boxes ? roles_of_boxes(outputs)
                                      : bundle.head == Head::detr

@@ -20,6 +20,9 @@ ImageInput::ImageInput(const Port& port, const Preprocessing& preprocessing)
            channels >= std::ssize(mean) && port.shape.size() == 4 &&
            std::ranges::equal(port.shape, shape(port.shape[0].min), admits);
   };
+  require(!is_float(dtype_) || dtype_ == DType::float32,
+          "input '{}' is {}, but photos are prepared as float32; export the model in float32",
+          port.name, describe(port));
   require(suits(3, false) || suits(3, true) || suits(1, false) || suits(1, true),
           "input '{}' is {}, but photos are prepared as {}; compile with a --resize, --crop, "
           "--mean and --std that suit the model, or use .npy files",

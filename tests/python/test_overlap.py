@@ -1,6 +1,7 @@
 """Overlapped runs, from Python and the command line."""
 
 import json
+import subprocess
 import sys
 import threading
 
@@ -55,12 +56,63 @@ def test_a_future_outlives_its_model_and_callbacks_may_use_the_model(bundle, sam
 
     def again(_):
         found.append(model.run(samples[0])[0])
+        model.submit(samples[0]).result()
         ended.release()
 
     for x in samples:
         model.submit(x).add_done_callback(again)
     assert all(ended.acquire(timeout=60) for _ in samples)
     np.testing.assert_array_equal(found, [expected] * len(samples))
+
+
+def test_ctrl_c_and_the_main_threads_end_leave_each_future_its_own_result(
+    bundle, environment, tmp_path
+):
+    script = """
+import signal, sys, threading, numpy, ferrule
+model = ferrule.load(sys.argv[1])
+inputs = [numpy.full((1, 3, 16, 16), k, "f4") for k in (-1, 1)]
+expected = [model.run(x)[0] for x in inputs]
+assert not numpy.array_equal(*expected)
+
+def check():
+    for x, wanted in zip(inputs, expected):
+        assert numpy.array_equal(model.submit(x).result()[0], wanted)
+
+def interrupt(*_):
+    raise KeyboardInterrupt
+
+signal.signal(signal.SIGALRM, interrupt)
+submit = model._loaded.submit
+
+class Interrupted:
+    def __getattr__(self, name):
+        return getattr(submit.__self__, name)
+
+    def submit(self, arrays):
+        submit(arrays)
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGALRM)
+        is_handled.wait()
+
+model._loaded, is_handled = Interrupted(), threading.Event()
+try:
+    model.submit(inputs[1])
+except KeyboardInterrupt:
+    model._loaded = submit.__self__
+    is_handled.set()
+check()
+
+def later():
+    threading.main_thread().join()
+    with model:
+        check()
+    print("checked")
+
+threading.Thread(target=later).start()
+"""
+    bundle.save(tmp_path / "a.frl")
+    command = sys.executable, "-c", script, tmp_path / "a.frl"
+    assert subprocess.check_output(command, env=environment, timeout=60) == b"checked\n"
 
 
 def test_bad_input_is_refused_at_once(bundle, images):

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 import transformers
+from PIL import Image
 from torchvision import ops
 
 import ferrule as package
@@ -79,6 +80,10 @@ def torchvisions(min_score, _):
     return [boxes, classes, scores], found
 
 
+def with_masks(*_):
+    return [uniform(1, 4 + 3 + 32, 200), uniform(1, 32, 16, 24)], None
+
+
 HEADS = {yolov5: "yolov5", yolov8: "yolov8", yolox: "yolox", detr: "detr"}
 HEADS |= {joined: "boxes", torchvisions: "boxes"}
 
@@ -130,6 +135,46 @@ def test_a_frame_gives_the_same_boxes(serve, is_remote, tmp_path):
     assert [each.label for each in found] == [CLASSES[index] for index in classes]
 
 
+def test_a_quantized_head_takes_a_batch_of_photos(ferrule, tmp_path):
+    class Cells(torch.nn.Module):
+        """A box of 20 pixels for each cell of 16, whose classes are its colours."""
+
+        def __init__(self):
+            super().__init__()
+            self.conv = torch.nn.Conv2d(3, 3, 16, 16)
+            self.conv.weight.data = torch.eye(3)[..., None, None].expand(3, 3, 16, 16) / 32
+            self.conv.bias.data = torch.full((3,), -4.0)
+
+        def forward(self, image):
+            boxes = torch.tensor(
+                [[16 * x + 8, 16 * y + 8, 20.0, 20] for x, y, s in CELLS if s == 16]
+            )
+            return torch.cat([boxes.T.expand(2, 4, -1), self.conv(image).sigmoid().flatten(2)], 1)
+
+    torch.export.save(
+        torch.export.export(Cells(), (torch.zeros(2, 3, HEIGHT, WIDTH),)), tmp_path / "m.pt2"
+    )
+    (tmp_path / "photos").mkdir()
+    for k in range(4):
+        photo = np.zeros(((k + 1) * HEIGHT, (k + 1) * WIDTH, 3), np.uint8)
+        photo[: 16 * (k + 1), 16 * k * (k + 1) : 16 * (k + 1) ** 2, k % 3] = 255
+        Image.fromarray(photo).save(tmp_path / f"photos/{k}.png")
+    options = "--resize", f"{HEIGHT}x{WIDTH}", "--detect", "yolov8", "--calibrate", "photos"
+    summary = ferrule(
+        "compile", "m.pt2", "-o", "a.frl", "--target", "pynq-z2-plus", *options, cwd=tmp_path
+    ).stdout
+    assert "in 1 job" in summary
+    assert "YUYV frame" not in summary
+    report = json.loads(ferrule("run", "a.frl", "--input", "photos", "--json", cwd=tmp_path).stdout)
+    for k, [found] in enumerate(report["boxes"]):
+        assert found["index"] == k % 3
+        assert found["box"] == pytest.approx(
+            np.maximum([16 * k - 2, 0, 16 * k + 18, 18], 0) * (k + 1)
+        )
+    evaluation = "eval", "a.frl", "--data", "photos", "--reference", "m.pt2", "--min-map", "99%"
+    ferrule(*evaluation, cwd=tmp_path)
+
+
 def test_numbers_that_are_not_finite_give_no_box():
     class Logarithms(torch.nn.Module):
         def forward(self, image):
@@ -151,6 +196,7 @@ def test_numbers_that_are_not_finite_give_no_box():
         (yolov5, {"detect": "yolov8"}, r"gives 'y0' float32\[1, 200, 8\]"),
         (yolov5, {"detect": "yolox"}, "a box for each cell"),
         (yolov5, {"detect": "detr"}, "expects logits"),
+        (with_masks, {"detect": "yolov8"}, "instance masks"),
         (detr, {"detect": "boxes"}, "expects"),
         (yolov5, {"detect": "ssd"}, "the choices are yolov5, yolov8, yolox, detr, boxes"),
         (yolov5, {"detect": "yolov5", "labels": ["one"]}, "names 1 classes"),

@@ -90,7 +90,7 @@ def test_a_box_is_drawn_at_the_photos_size_and_its_name_stays_text(ferrule, dete
 
 
 def test_a_folder_of_photos_gets_a_folder_of_drawings(ferrule, detector, tmp_path):
-    for name in ("a.jpg", "deep/b.png", "c.tif"):
+    for name in ("a.jpg", "deep/b.png", "c.tif", "in/a.jpg"):
         models.flat_photo(tmp_path / "in" / name, 0, 120, 90)
     run = "run", detector(), "--input"
     ferrule(*run, tmp_path / "in", "--draw", tmp_path / "out")
@@ -98,6 +98,7 @@ def test_a_folder_of_photos_gets_a_folder_of_drawings(ferrule, detector, tmp_pat
         assert drawn(tmp_path / "out" / name).max() > 150
     for given, place, message in (
         ("in", "in", "among the photos"),
+        ("in", ".", "among the photos"),
         ("in", "in/drawn", "among the photos"),
         ("in/a.jpg", "in/a.jpg", "would replace"),
         ("in/a.jpg", "a.txt", ".png or .jpg"),

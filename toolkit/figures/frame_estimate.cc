@@ -45,7 +45,8 @@ double port_bytes(const JobStep& job) {
 }  // namespace
 
 bool takes_frames(const Bundle& bundle) {
-  return bundle.preprocessing && (bundle.head != Head::none || class_count(bundle));
+  return bundle.preprocessing && takes_one_image(bundle) &&
+         (bundle.head != Head::none || class_count(bundle));
 }
 
 std::vector<StepEstimate> estimate_steps(const Bundle& bundle, std::optional<PixelFormat> format) {
