@@ -16,8 +16,8 @@ std::vector<CpuModel> cpu_models() {
   return {
       {"cascadelake", "x86_64", {"x86-64-v4", "avx512vnni"}, 64, 32, x86_quads, true},
       {"x86-64-v4", "x86_64", {"x86-64-v4"}, 64, 32, x86_pairs, true},
-      {"x86-64-v3", "x86_64", {"x86-64-v3"}, 32, 16, x86_pairs, true},
-      {"x86-64-v2", "x86_64", {"x86-64-v2"}, 16, 16, x86_pairs},
+      {"x86-64-v3", "x86_64", {"x86-64-v3"}, 32, 16, x86_signs, true},
+      {"x86-64-v2", "x86_64", {"x86-64-v2"}, 16, 16, x86_signs},
       {"x86-64", "x86_64", {}, 16, 16, x86_pairs},
       {"cortex-a76", "aarch64", {"dotprod"}, 16, 32, arm_quads, true},
       {"cortex-a55", "aarch64", {"dotprod"}, 16, 32, arm_quads, true},

@@ -14,10 +14,18 @@ namespace ferrule::host {
 /// How a CPU sums products of int8.
 enum class DotProduct {
   x86_pairs,  ///< pmaddwd, on values widened to 16 bits. pmaddubsw would saturate.
+  /// pmaddubsw, on the activations' magnitudes and the weights with their signs. That can't
+  /// saturate, but needs weights from -127 to 127.
+  x86_signs,
   x86_quads,  ///< VNNI's vpdpbusd, whose first operand is unsigned.
   arm_pairs,  ///< A widening multiply, and a pairwise add.
   arm_quads,  ///< sdot.
 };
+
+/// The int32 lanes in which one column's sums of int8 products gather.
+constexpr std::int64_t lanes_per_dot(DotProduct kind) {
+  return kind == DotProduct::x86_pairs || kind == DotProduct::arm_pairs ? 2 : 1;
+}
 
 struct CpuModel {
   std::string_view name;  ///< Both the user's and LLVM's.
@@ -28,9 +36,10 @@ struct CpuModel {
   DotProduct dot_product = DotProduct::x86_pairs;
   bool has_fused_multiply_add = false;
 
-  /// The int32 lanes in which one column's sums of int8 products gather.
-  std::int64_t lanes_per_dot() const {
-    return dot_product == DotProduct::x86_quads || dot_product == DotProduct::arm_quads ? 1 : 2;
+  /// `dot_product`, if the weights allow it.
+  DotProduct dot_product_for(bool has_symmetric_weights) const {
+    return dot_product == DotProduct::x86_signs && !has_symmetric_weights ? DotProduct::x86_pairs
+                                                                          : dot_product;
   }
 
   /// What estimates assume of it.

@@ -41,11 +41,6 @@ Dim count_macs(const Graph& graph) {
   return count;
 }
 
-const Symbol* size_found_by(Value value) {
-  const auto* truncate = std::get_if<Truncate>(&value.op());
-  return truncate ? truncate->count.as_symbol() : nullptr;
-}
-
 }  // namespace
 
 std::vector<std::vector<Value>> users_of(const Graph& graph) {
@@ -54,6 +49,11 @@ std::vector<std::vector<Value>> users_of(const Graph& graph) {
     for (const Value input : value.inputs()) users[input.id()].push_back(value);
   }
   return users;
+}
+
+const Symbol* size_found_by(Value value) {
+  const auto* truncate = std::get_if<Truncate>(&value.op());
+  return truncate ? truncate->count.as_symbol() : nullptr;
 }
 
 std::vector<std::int64_t> count_uses(const Graph& graph, std::span<const Value> roots) {

@@ -37,4 +37,7 @@ std::int64_t nominal(const Dim& dim);
 /// Types need no second check, since `Builder` makes no ill-typed node.
 void verify(const Graph& graph);
 
+/// The symbol that a `Truncate` gives a value; or null.
+const Symbol* size_found_by(Value value);
+
 }  // namespace ferrule::ir

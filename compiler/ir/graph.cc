@@ -32,7 +32,7 @@ bool runs_body_of(const Node& earlier, const Node& node) {
   if (node.inputs != earlier.inputs) return false;
   return std::visit(
       [&]<typename T>(const T& op) {
-        if constexpr (std::is_same_v<T, Composite> || std::is_same_v<T, Loop>) {
+        if constexpr (HasBody<T>) {
           if (const T* other = std::get_if<T>(&earlier.op)) {
             T alike = op;
             alike.result = other->result;
@@ -76,8 +76,10 @@ Value Builder::append(Node node) {
   if (!node.computation) node.computation = define_node(node);
   const bool is_sibling = !nodes.storage.empty() && runs_body_of(nodes.storage.back(), node);
   const std::int64_t size = nodes.opened_size + opened_size_of(node.op, is_sibling);
-  require(size <= max_nodes,
-          "the model needs more than {} nodes, which is the limit; compile it in parts", max_nodes);
+  if (size > max_nodes) {
+    throw PastLimit(fmt::format(
+        "the model needs more than {} nodes, which is the limit; compile it in parts", max_nodes));
+  }
   nodes.opened_size = size;
   node.id = nodes.values.size();
   const Value value(nodes.storage.emplace_back(std::move(node)));
@@ -96,6 +98,12 @@ Dim Builder::new_size(Range range) {
 
 Value Builder::input(std::string label, Type type) {
   return add(Input{std::move(label), std::move(type)});
+}
+
+Value Builder::stand_in(Type type) {
+  const Value value = input("", std::move(type));
+  graph_.nodes_->inputs.pop_back();
+  return value;
 }
 
 Value Builder::constant(Tensor value, std::optional<Quantization> quantization) {

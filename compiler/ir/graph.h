@@ -127,8 +127,12 @@ struct IllTyped : Error {
   std::string cause;
 };
 
-/// Adds nodes one by one, and throws `IllTyped` for one that its primitive refuses. A node past
-/// `max_nodes` is a plain `Error`.
+/// The refusal of a graph as a whole, for its size, its depth or an unknown operator.
+struct PastLimit : Error {
+  explicit PastLimit(const std::string& message) : Error(ErrorKind::input, message) {}
+};
+
+/// Adds nodes one by one, and throws `IllTyped` for one that its primitive refuses, or `PastLimit`.
 class Builder {
  public:
   Builder() = default;
@@ -138,6 +142,10 @@ class Builder {
   /// The location of the nodes added from now on.
   void set_location(Location location) { location_ = std::move(location); }
   void set_location(std::string name) { location_ = {std::move(name)}; }
+
+  const Location& location() const { return location_; }
+  /// Those so far. Adding a node ends the span's life.
+  std::span<const Value> values() const { return graph_.values(); }
 
   Value add(Op op, std::vector<Value> inputs);
   template <std::same_as<Value>... Values>
@@ -149,6 +157,9 @@ class Builder {
   Dim new_size(Range range);
 
   Value input(std::string label, Type type);
+  /// An unknown value that isn't among the graph's inputs. Nodes that are built on it serve to be
+  /// copied into a body, and no output may depend on them.
+  Value stand_in(Type type);
   Value constant(Tensor value, std::optional<Quantization> quantization = std::nullopt);
 
   /// Adds the node of `original`, from any graph, with its location but on these inputs.

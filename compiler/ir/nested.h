@@ -1,4 +1,4 @@
-// The two nodes that hold a graph of their own.
+// The nodes that hold a graph of their own.
 //
 // A node has one result, and a body may have several. Nodes that differ only in `result` stand for
 // one run of their body, if they are next to each other in their graph.
@@ -21,14 +21,17 @@ class Graph;
 class Body {
  public:
   /// How many bodies may lie inside one another.
-  static constexpr std::int64_t max_depth = 8;
+  static constexpr std::int64_t max_depth = 16;
 
   /// What a node has when its text names no body. No node can be defined with it.
   Body() = default;
   explicit Body(const Graph& graph);
 
   const Graph& graph() const;
+  /// Those of the outer graph, without any that the body finds itself.
   const std::vector<Symbol>& symbols() const;
+  /// Whether it holds a `Truncate`.
+  bool finds_sizes() const;
   /// How many nodes it has once every composite and loop in it is opened.
   std::int64_t opened_size() const;
   /// How many nodes a walk through it and its inner bodies meets. It is at most `opened_size`.
@@ -83,7 +86,7 @@ struct Composite {
 /// The results are the last states, and then each further output of the body as [iterations, ...].
 struct Loop {
   static constexpr std::string_view name = "loop";
-  static constexpr Arity arity{1, 64};
+  static constexpr Arity arity{1, 1024};
 
   std::int64_t iterations = 1;
   std::int64_t states = 0;
@@ -104,6 +107,23 @@ struct Loop {
                       Attribute{"reversed", &Loop::is_reversed},
                       Attribute{"body", &Loop::body},
                       Attribute{"result", &Loop::result}};
+  }
+  Computation define(Definition& d, Operands in) const;
+};
+
+/// Runs its body for as long as its first input, a bool scalar, is true. The body's outputs replace
+/// the first inputs, which are its states, and the results are the last of those.
+///
+/// It is never opened, and the host runs it. Only a body that runs has its guards checked.
+struct While {
+  static constexpr std::string_view name = "while";
+  static constexpr Arity arity = Loop::arity;
+
+  Body body;
+  std::int64_t result = 0;  ///< An index into the body's outputs.
+
+  static constexpr auto attributes() {
+    return std::tuple{Attribute{"body", &While::body}, Attribute{"result", &While::result}};
   }
   Computation define(Definition& d, Operands in) const;
 };

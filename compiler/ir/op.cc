@@ -11,14 +11,21 @@ std::string_view name_of(const Op& op) {
 }
 
 const Body* body_of(const Op& op) {
-  if (const auto* composite = std::get_if<Composite>(&op)) return &composite->body;
-  const auto* loop = std::get_if<Loop>(&op);
-  return loop ? &loop->body : nullptr;
+  return std::visit(
+      []<typename T>(const T& node) -> const Body* {
+        if constexpr (HasBody<T>) return &node.body;
+        return nullptr;
+      },
+      op);
 }
 
 std::int64_t result_of(const Op& op) {
-  const auto* composite = std::get_if<Composite>(&op);
-  return composite ? composite->result : std::get<Loop>(op).result;
+  return std::visit(
+      []<typename T>(const T& node) -> std::int64_t {
+        if constexpr (HasBody<T>) return node.result;
+        internal_error("only a node with a body has several results");
+      },
+      op);
 }
 
 Computation define(const Op& op, std::span<const Type> inputs) {

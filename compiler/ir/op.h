@@ -22,7 +22,10 @@ using Op =
     std::variant<Input, Constant, Sizes, Map, Cast, Bitcast, Quantize, Dequantize, Requantize,
                  Reshape, Transpose, Slice, Broadcast, Pad, Concat, Reduce, MatMul, Conv, Pool,
                  ConvTranspose, Table, Curve, Multiply, Resample, Iota, Gather, Scatter, Truncate,
-                 Check, Scan, Sort, Suppress, Inverse, ScaleRows, Composite, Loop>;
+                 Check, Scan, Sort, Suppress, Inverse, ScaleRows, Composite, Loop, While>;
+
+template <typename T>
+concept HasBody = requires(const T& op) { op.body.graph(); };
 
 /// Its name; but for a `Map` its function's, and for a `Composite` its kind.
 std::string_view name_of(const Op& op);

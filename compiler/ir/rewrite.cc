@@ -25,8 +25,9 @@ class Sweep final : public Rewriter {
   Graph run(const Graph& graph) {
     const std::vector<std::int64_t> old_uses = count_uses(graph, output_values(graph));
     std::vector<std::optional<Value>> images(old_uses.size());
+    const std::unordered_set<Value> ports(graph.inputs().begin(), graph.inputs().end());
     for (const Value old : graph.values()) {
-      if (old_uses[old.id()] == 0 && !is<Input>(old)) continue;
+      if (old_uses[old.id()] == 0 && !ports.contains(old)) continue;
       std::vector<Value> inputs;
       for (const Value input : old.inputs()) inputs.push_back(*images[input.id()]);
       const Value image = apply_rules(copy(old, std::move(inputs)));

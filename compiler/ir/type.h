@@ -86,10 +86,11 @@ struct Type {
   }
   /// The stored value of real zero, which all channels must share.
   std::int32_t zero_point() const { return quantization ? quantization->zero_point() : 0; }
-  /// Whether it is quantized int8 with one scale and zero point.
-  bool is_per_tensor_int8() const {
-    return dtype == DType::int8 && quantization && !quantization->axis;
+  /// Whether it is quantized int8 or int16 with one scale and zero point.
+  bool is_per_tensor() const {
+    return is_activation_width(dtype) && quantization && !quantization->axis;
   }
+  bool is_per_tensor_int8() const { return dtype == DType::int8 && is_per_tensor(); }
 
   bool operator==(const Type&) const = default;
 };

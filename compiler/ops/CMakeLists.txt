@@ -4,5 +4,5 @@ ferrule_library(ops
     elementwise.cc indexing.cc known_values.cc layers.cc layout.cc losses.cc normalisations.cc
     ordering.cc pooling.cc positions.cc rows.cc integer_rows.cc
     recurrent.cc resize.cc sampling.cc shapes.cc spreading.cc statistics.cc subscripts.cc
-    symbolic.cc windows.cc quantized.cc
+    symbolic.cc windows.cc quantized.cc bodies.cc branches.cc loops.cc fourier.cc spectra.cc detections.cc
   PUBLIC ferrule_ir)

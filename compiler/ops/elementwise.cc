@@ -1,6 +1,7 @@
 #include "compiler/ops/elementwise.h"
 
 #include <limits>
+#include <numbers>
 
 #include "compiler/ops/array.h"
 
@@ -104,6 +105,16 @@ Value round_towards_zero(Builder& b, Value x) {
 Value reciprocal(Builder& b, Value x) { return Array(b, x).like(1.0) / x; }
 
 Value reciprocal_sqrt(Builder& b, Value x) { return reciprocal(b, map(b, Function::sqrt, x)); }
+
+Value arctangent(Builder& b, Value y, Value x) {
+  const Array rise(b, y), run(b, x);
+  // The reciprocal tells -0 from 0.
+  const auto is_negative = [](const Array& a) { return (a < 0) | (a.like(1) / a < 0); };
+  const Array ratio =
+      rise.like(0).where(rise.equals(0).apply(ir::Function::bit_and, run.equals(run)), rise / run);
+  const Array half_turn = rise.like(-std::numbers::pi).where(is_negative(rise), std::numbers::pi);
+  return ratio.apply(ir::Function::atan) + half_turn.where(is_negative(run), 0);
+}
 
 Value floor_divide(Builder& b, Value left, Value right) {
   const Array a(b, left);

@@ -33,6 +33,9 @@ Value round_towards_zero(Builder& b, Value x);
 Value reciprocal(Builder& b, Value x);
 Value reciprocal_sqrt(Builder& b, Value x);
 
+/// The angle of the point (x, y), from -pi to pi.
+Value arctangent(Builder& b, Value y, Value x);
+
 /// Python's `//` and `%`: the quotient rounds down, and the remainder has the divisor's sign.
 Value floor_divide(Builder& b, Value left, Value right);
 Value modulo(Builder& b, Value left, Value right);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <utility>
 
 #include "compiler/ir/interpret.h"
@@ -36,6 +37,7 @@ double terms_of(const ir::Expr& expression) {
 double steps_of(Value value) {
   constexpr double products_per_step = 16;
   constexpr double steps_per_statement = 16;
+  if (ir::is<ir::While>(value)) return std::numeric_limits<double>::infinity();
   if (const ir::Body* nested = body_of(value.op())) {
     double steps = 0;
     for (const Value inner : nested->graph().values()) steps += steps_of(inner);
@@ -144,7 +146,8 @@ KnownValues::Knowledge KnownValues::derive(Value value) {
     largest_constant_ = std::max(largest_constant_, constant->size());
     return {*constant};
   }
-  if (ir::is<ir::Input>(value) || !ir::is_static(value.shape())) return {};
+  if (ir::is<ir::Input>(value) || ir::is<ir::While>(value) || !ir::is_static(value.shape()))
+    return {};
 
   std::vector<Tensor> tensors;
   for (const Value input : value.inputs()) {

@@ -5,7 +5,10 @@
 
 #include "compiler/ir/interpret.h"
 #include "compiler/ops/array.h"
+#include "compiler/ops/composite.h"
+#include "compiler/ops/indexing.h"
 #include "compiler/ops/known_values.h"
+#include "compiler/ops/layers.h"
 
 namespace ferrule::ops {
 namespace {
@@ -14,8 +17,18 @@ using ir::Function;
 
 bool is_byte(DType dtype) { return dtype == DType::int8 || dtype == DType::uint8; }
 
-/// What is added to a stored int8 to give the same level in `dtype`.
-int level_offset(DType dtype) { return dtype == DType::uint8 ? 128 : 0; }
+/// What is added to a stored integer to give the same level in `dtype`.
+int level_offset(DType dtype) {
+  return dtype == DType::uint8 ? 128 : dtype == DType::uint16 ? 32768 : 0;
+}
+
+/// The quantized type that stands for a plain one.
+DType stored_type(DType plain) { return is_byte(plain) ? DType::int8 : DType::int16; }
+
+ir::Range levels_of(DType plain) {
+  const ir::Range stored = ir::stored_range(stored_type(plain));
+  return {stored.min + level_offset(plain), stored.max + level_offset(plain)};
+}
 
 Value repeat_blocks(Builder& b, Value numbers, Value x, std::int64_t axis, std::int64_t size) {
   axis = resolve_axis(axis, x.rank());
@@ -67,15 +80,15 @@ struct Levels {
   Array zero_point;
 };
 
-/// That of the int8 which stands for `x` in `dtype`, if a type can hold it.
+/// That of the `stored_type` which stands for `x` in `dtype`, if a type can hold it.
 std::optional<ir::Quantization> as_type(const Scaling& scaling, Value x, DType dtype) {
   const Tensor* scales = ir::constant_of(scaling.scale);
-  if (!is_byte(dtype) || !scales || scales->dtype() != DType::float32 || scales->size() == 0 ||
-      scaling.block_size != 0 || scaling.scale.rank() > 1) {
+  if (size_bytes(dtype) > 2 || !scales || scales->dtype() != DType::float32 ||
+      scales->size() == 0 || scaling.block_size != 0 || scaling.scale.rank() > 1) {
     return std::nullopt;
   }
   const std::span elements = scales->elements<float>();
-  const auto is_usable = [](float scale) { return scale > 0 && std::isfinite(scale * 256); };
+  const auto is_usable = [](float scale) { return scale > 0 && std::isfinite(scale * 65536); };
   if (!std::ranges::all_of(elements, is_usable)) return std::nullopt;
   ir::Quantization result{{elements.begin(), elements.end()}, -level_offset(dtype)};
   if (elements.size() > 1) result.axis = resolve_axis(scaling.axis, x.rank());
@@ -94,32 +107,41 @@ std::optional<ir::Quantization> as_type(const Scaling& scaling, Value x, DType d
 }
 
 Tensor stored_elements(const Tensor& plain) {
-  if (plain.dtype() == DType::int8) return plain;
-  Tensor stored(DType::int8, plain.shape());
-  std::ranges::transform(
-      plain.elements<std::uint8_t>(), stored.elements<std::int8_t>().begin(),
-      [](int level) { return static_cast<std::int8_t>(level - level_offset(DType::uint8)); });
+  if (is_signed(plain.dtype())) return plain;
+  Tensor stored(stored_type(plain.dtype()), plain.shape());
+  std::ranges::copy(plain.bytes(), stored.bytes().begin());
+  const std::int64_t width = size_bytes(plain.dtype());
+  for (std::int64_t top = width - 1; top < stored.size_bytes(); top += width)
+    stored.bytes()[top] ^= std::byte{0x80};
   return stored;
 }
 
-/// Adding 128 to a byte, or taking it away, flips its top bit.
-Value flip_top_bit(Builder& b, Value bytes) {
-  return Array(b, bytes).apply(Function::bit_xor, level_offset(DType::uint8));
+/// Adding the level's offset, or taking it away, flips the top bit.
+Value flip_top_bit(Builder& b, Value plain) {
+  return Array(b, plain).apply(Function::bit_xor, level_offset(plain.dtype()));
 }
 
-/// What `flip_top_bit` was given if `value` is uint8, or `value` itself if it is int8.
+/// What `flip_top_bit` was given if `value` is unsigned, or `value` itself if it is signed.
 std::optional<Value> before_offset(Value value) {
-  if (value.dtype() == DType::int8) return value;
-  const bool is_flipped = value.dtype() == DType::uint8 && ir::is(value, Function::bit_xor) &&
-                          value.input(1).rank() == 0 &&
-                          ir::scalar_of(value.input(1)) == level_offset(DType::uint8);
+  if (ir::is_activation_width(value.dtype())) return value;
+  const int offset = level_offset(value.dtype());
+  const bool is_flipped = offset != 0 && ir::is(value, Function::bit_xor) &&
+                          value.input(1).rank() == 0 && ir::scalar_of(value.input(1)) == offset;
   return is_flipped ? std::optional(value.input(0)) : std::nullopt;
 }
 
 /// The reverse of `to_plain`.
 Value from_plain(Builder& b, Value plain, const ir::Quantization& quantization) {
-  return b.add(ir::Bitcast{DType::int8, quantization},
-               plain.dtype() == DType::int8 ? plain : flip_top_bit(b, plain));
+  return b.add(ir::Bitcast{stored_type(plain.dtype()), quantization},
+               is_signed(plain.dtype()) ? plain : flip_top_bit(b, plain));
+}
+
+Value round_to_levels(const Array& x, const Levels& levels, ir::Range range, DType dtype) {
+  const Array steps = (x.as(levels.scale->dtype()) / levels.scale).as(DType::float32);
+  const Array level = steps.apply(Function::round) + levels.zero_point.as(DType::float32);
+  return level.at_least(static_cast<double>(range.min))
+      .at_most(static_cast<double>(range.max))
+      .as(dtype);
 }
 
 }  // namespace
@@ -129,17 +151,25 @@ Value quantize(Builder& b, Value x, const Scaling& scaling, DType dtype) {
   require(size_bytes(dtype) <= 2, "expected a result of 8 or 16 bits, got {}", name_of(dtype));
   const std::optional<ir::Quantization> own = as_type(scaling, x, dtype);
   if (own && !own->axis && x.dtype() == DType::float32 && !ir::is<ir::Constant>(x)) {
-    return to_plain(b, b.add(ir::Quantize{*own}, x), dtype);
+    ir::Quantize op{*own};
+    if (!is_byte(dtype)) op.dtype = DType::int16;
+    return to_plain(b, b.add(std::move(op), x), dtype);
   }
-  const double count = std::exp2(8 * size_bytes(dtype));
-  const double lowest = is_signed(dtype) ? -count / 2 : 0;
-  const Array steps = (Array(b, x).as(levels.scale->dtype()) / levels.scale).as(DType::float32);
-  const Array level = steps.apply(Function::round) + levels.zero_point.as(DType::float32);
-  const Value result = level.at_least(lowest).at_most(lowest + count - 1).as(dtype);
+  const Value result = round_to_levels({b, x}, levels, levels_of(dtype), dtype);
   // Some exporters leave weights in float, behind a quantize.
   const std::optional<Tensor> weights =
       own && ir::is<ir::Constant>(x) ? KnownValues().tensor(result) : std::nullopt;
   return weights ? b.constant(*weights) : result;
+}
+
+Value clip_to_levels(Builder& b, Value x, const Scaling& scaling, DType dtype, ir::Range levels) {
+  const Levels own(b, scaling, x, dtype);
+  const auto real = [&](std::int64_t level) {
+    return (own.scale.like(static_cast<double>(level)) - own.zero_point.as(DType::float32)) *
+           own.scale;
+  };
+  if (levels.min > levels_of(dtype).min) x = Array(b, x).at_least(real(levels.min));
+  return levels.max < levels_of(dtype).max ? Array(b, x).at_most(real(levels.max)) : x;
 }
 
 Value dequantize(Builder& b, Value x, const Scaling& scaling) {
@@ -162,20 +192,59 @@ Value centered(Builder& b, Value x, std::optional<Value> zero_point, std::int64_
   return wide - spread_over(b, *zero_point, x, axis, 0).as(DType::int32);
 }
 
-Scaling covering_scaling(Builder& b, Value x) {
+Scaling covering_scaling(Builder& b, Value x, DType dtype, ir::Range levels) {
   require(x.dtype() == DType::float32, "expected float32, got {}", x.type());
-  const auto extreme = [&](ir::Reduction kind) {
-    return Array(b, reduce(b, x, kind, axes_from(0, x.rank()), false));
+  const auto formula = [&](Builder& body, std::span<const Value> in) -> std::vector<Value> {
+    const auto extreme = [&](ir::Reduction kind) {
+      return Array(body, reduce(body, in[0], kind, axes_from(0, x.rank()), false));
+    };
+    const double steps = static_cast<double>(levels.max) - static_cast<double>(levels.min);
+    const Array low = extreme(ir::Reduction::min).at_most(0);
+    const Array width = extreme(ir::Reduction::max).at_least(0) - low;
+    const Array scale = (width / steps).where(width > 0, 1);
+    const Array zero = (-low / scale).at_most(steps).apply(Function::round);
+    return {scale, (zero + static_cast<double>(levels.min)).as(dtype)};
   };
-  const Array low = extreme(ir::Reduction::min).at_most(0);
-  const Array width = extreme(ir::Reduction::max).at_least(0) - low;
-  const Array scale = (width / 255).where(width > 0, 1);
-  return {scale, (-low / scale).at_most(255).apply(Function::round).as(DType::uint8)};
+  const std::vector<Value> found =
+      composites(b, std::string(covering_scaling_kind), {}, {x}, formula);
+  return {found[0], found[1]};
+}
+
+Value dynamic_quantize(Builder& b, Value x, const Scaling& scaling, DType dtype, ir::Range levels) {
+  const auto formula = [&](Builder& body, std::span<const Value> in) -> std::vector<Value> {
+    return {
+        round_to_levels({body, in[0]}, Levels(body, {in[1], in[2]}, in[0], dtype), levels, dtype)};
+  };
+  return composites(b, std::string(dynamic_quantize_kind), {},
+                    {x, scaling.scale, scaling.zero_point.value_or(scalar(b, dtype, 0))},
+                    formula)[0];
+}
+
+Value scaled_matmul(Builder& b, Value left, const Scaling& of_left, Value right,
+                    const Scaling& of_right) {
+  left = centered(b, left, of_left.zero_point, -2);
+  const Array sums(b, matmul(b, left, centered(b, right, of_right.zero_point, -1)));
+  const Array scale =
+      Array(b, of_left.scale).as(DType::float32) * cast(b, of_right.scale, DType::float32);
+  return (sums.as(DType::float32) * scale).as(of_left.scale.dtype());
+}
+
+Value unpack_bits(Builder& b, Value packed, std::int64_t bits) {
+  require(
+      packed.dtype() == DType::uint8 && packed.rank() >= 1 && (bits == 2 || bits == 4 || bits == 8),
+      "expected bytes that hold numbers of 2, 4 or 8 bits, got {} and {}", packed.type(), bits);
+  const Array shifts = Array(b, iota(b, 8 / bits, DType::uint8)) * static_cast<double>(bits);
+  ir::Shape shape = packed.shape();
+  shape.back() = shape.back() * (8 / bits);
+  return Array(b, unsqueeze(b, packed, {-1}))
+      .apply(Function::shift_right, shifts)
+      .apply(Function::bit_and, (1 << bits) - 1)
+      .reshaped(shape);
 }
 
 Value to_plain(Builder& b, Value quantized, DType dtype) {
   const Value stored = b.add(ir::Bitcast{dtype}, quantized);
-  return dtype == DType::int8 ? stored : flip_top_bit(b, stored);
+  return is_signed(dtype) ? stored : flip_top_bit(b, stored);
 }
 
 std::int32_t plain_zero_point(const ir::Quantization& quantization, DType dtype) {
@@ -185,7 +254,7 @@ std::int32_t plain_zero_point(const ir::Quantization& quantization, DType dtype)
 std::optional<Value> match_plain(Value value) {
   const std::optional<Value> stored = before_offset(value);
   const bool is_cast = stored && ir::is<ir::Bitcast>(*stored) && !stored->type().quantization &&
-                       stored->input(0).type().is_per_tensor_int8();
+                       stored->input(0).type().is_per_tensor();
   return is_cast ? std::optional(stored->input(0)) : std::nullopt;
 }
 

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <optional>
+#include <string_view>
 
 #include "compiler/ops/shapes.h"
 
@@ -20,15 +21,33 @@ struct Scaling {
 
 /// Rounds to even and saturates. `dtype` is an integer of 8 or 16 bits.
 Value quantize(Builder& b, Value x, const Scaling& scaling, DType dtype);
+/// The float32 `x`, within the real numbers of `levels` if those are fewer than `dtype` has.
+Value clip_to_levels(Builder& b, Value x, const Scaling& scaling, DType dtype, ir::Range levels);
 /// Gives float32.
 Value dequantize(Builder& b, Value x, const Scaling& scaling);
 /// `x` less a zero point such as a `Scaling` has, as int32.
 Value centered(Builder& b, Value x, std::optional<Value> zero_point, std::int64_t axis);
 
-/// The scaling to uint8 that covers zero and all of the float32 `x`.
-Scaling covering_scaling(Builder& b, Value x);
+/// Composites for scales that each run finds, so that calibration can take their place.
+inline constexpr std::string_view covering_scaling_kind = "dynamic_scale",
+                                  dynamic_quantize_kind = "dynamic_quantize";
 
-/// Quantized int8 with one scale, as plain int8 or uint8.
+/// The scaling that puts zero and all of the float32 `x` within `levels` of `dtype`.
+Scaling covering_scaling(Builder& b, Value x, DType dtype = DType::uint8,
+                         ir::Range levels = {0, 255});
+/// `quantize` within `levels`, by a `covering_scaling`.
+Value dynamic_quantize(Builder& b, Value x, const Scaling& scaling, DType dtype = DType::uint8,
+                       ir::Range levels = {0, 255});
+
+/// Sums of products of the two less their zero points, times their scales, as float32. The right
+/// side's scaling may be along its columns.
+Value scaled_matmul(Builder& b, Value left, const Scaling& of_left, Value right,
+                    const Scaling& of_right);
+
+/// The numbers of `bits` bits in the uint8 `packed`, lowest first, along its last axis.
+Value unpack_bits(Builder& b, Value packed, std::int64_t bits);
+
+/// Quantized int8 or int16 with one scale, as a plain `dtype` of that width.
 Value to_plain(Builder& b, Value quantized, DType dtype);
 /// What stands for real zero in that.
 std::int32_t plain_zero_point(const ir::Quantization& quantization, DType dtype);

@@ -61,8 +61,10 @@ class Stepper {
     };
     const Array admit = open(0, memory);
     const Array keep = cell_.couples_gates ? -admit + 1 : open(2, memory);
-    const Array next = keep * memory + admit * activate(1, sum(3));
-    return {open(1, next) * cell_.activations.at(2)(b_, next), next};
+    Array next = keep * memory + admit * activate(1, sum(3));
+    if (cell_.memory_clip) next = next.at_least(-*cell_.memory_clip).at_most(*cell_.memory_clip);
+    const Value output = open(1, next) * cell_.activations.at(2)(b_, next);
+    return {cell_.round_hidden ? cell_.round_hidden(b_, output) : output, next};
   }
 
  private:

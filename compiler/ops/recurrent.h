@@ -28,6 +28,9 @@ struct RecurrentCell {
   bool is_reversed = false;
   bool resets_after_product = false;  ///< A GRU's reset gate scales the hidden product and bias.
   bool couples_gates = false;         ///< An LSTM's forget gate is 1 less its input gate.
+
+  std::optional<double> memory_clip;  ///< Bounds the magnitude of an LSTM's memory.
+  Activation round_hidden;            ///< If set, an LSTM's hidden state goes through it.
 };
 
 /// One direction of one layer.

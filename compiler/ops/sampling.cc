@@ -1,5 +1,6 @@
 #include "compiler/ops/sampling.h"
 
+#include "compiler/ops/control.h"
 #include "compiler/ops/filters.h"
 #include "compiler/ops/indexing.h"
 #include "compiler/ops/positions.h"
@@ -126,32 +127,15 @@ Value roi_align(Builder& b, Value x, Value boxes, Value images, const RoiAlignOp
           x.type(), boxes.type(), images.type());
   require(options.rows >= 1 && options.columns >= 1,
           "expected 1 or more bins each way, got {} by {}", options.rows, options.columns);
-  require(options.samples >= 1,
-          "a number of samples that adapts to each box isn't supported; export the model with a "
-          "sampling ratio of 1 or more");
+  require(options.samples >= 0, "a bin can't have {} samples", options.samples);
   const DType dtype = working_float(x.dtype());
   const ir::Dim& count = boxes.dim(0);
   const Array corners =
       Array(b, boxes).as(dtype) * options.spatial_scale - (options.half_pixel ? 0.5 : 0);
-
-  // Taps are [R, rows, samples, columns, samples, taps].
-  const auto taps_along = [&](std::int64_t axis, std::int64_t bins, const ir::Shape& shape) {
-    const Array extent(b, x.dim(axis), dtype);
-    const Array start = pick(b, corners, 3 - axis);
-    const Array length = pick(b, corners, 5 - axis) - start;
-    const ir::Dim samples = ir::Dim(bins) * options.samples;
-    const Array fraction = (Array(b, iota(b, samples, dtype)) + 0.5) / Array(b, samples, dtype);
-    const Array position =
-        (start + (options.half_pixel ? length : length.at_least(1)) * fraction).reshaped(shape);
-    const Taps taps = taps_at(b, position.at_least(0).at_most(extent - 1), extent,
-                              Interpolation::linear, GridPadding::border, false);
-    return Taps{taps.indices,
-                taps.weights.where(position.at_least(-1).at_most(extent).equals(position), 0)};
+  const auto length_along = [&](std::int64_t axis) {
+    const Array length = pick(b, corners, 5 - axis) - pick(b, corners, 3 - axis);
+    return options.half_pixel ? length : length.at_least(1);
   };
-  const Taps down = taps_along(2, options.rows, {count, options.rows, options.samples, 1, 1, 1});
-  const Taps across =
-      taps_along(3, options.columns, {count, 1, 1, options.columns, options.samples, 1});
-  const Taps taps = cross(b, down, across, x.dim(3));
 
   // Reading the start of each box's image refuses an image that doesn't exist.
   const ir::Dim plane = x.dim(2) * x.dim(3);
@@ -159,15 +143,69 @@ Value roi_align(Builder& b, Value x, Value boxes, Value images, const RoiAlignOp
   const Array first = starts.like(gather(b, starts, images, 0)).reshaped({count, 1, 1, 1, 1, 1});
   const Value pixels =
       b.add(ir::Reshape{{x.dim(0) * plane, x.dim(1)}}, b.add(ir::Transpose{{0, 2, 3, 1}}, x));
-  const Array weighted = Array(b, read_positions(b, pixels, taps.indices + first, 0)).as(dtype) *
-                         unsqueeze(b, taps.weights, {-1});
 
-  const Axes within_bin = {2, 4, 5};
-  const Value pooled =
-      options.takes_max
-          ? reduce(b, weighted, ir::Reduction::max, within_bin, false)
-          : weighted.sum(within_bin) / Array(b, ir::Dim(options.samples) * options.samples, dtype);
-  return cast(b, b.add(ir::Transpose{{0, 3, 1, 2}}, pooled), x.dtype());
+  // From how far across their boxes the samples lie, as [R or 1, bins * samples], to [R, rows,
+  // columns, C]. Between the two, taps are [R, rows, samples, columns, samples, taps].
+  const auto pool = [&](const Array& down, const Array& across, std::int64_t samples) {
+    const auto taps_along = [&](std::int64_t axis, const Array& fraction, const ir::Shape& shape) {
+      const Array extent(b, x.dim(axis), dtype);
+      const Array position =
+          (pick(b, corners, 3 - axis) + length_along(axis) * fraction).reshaped(shape);
+      const Taps taps = taps_at(b, position.at_least(0).at_most(extent - 1), extent,
+                                Interpolation::linear, GridPadding::border, false);
+      return Taps{taps.indices,
+                  taps.weights.where(position.at_least(-1).at_most(extent).equals(position), 0)};
+    };
+    const Taps rows = taps_along(2, down, {count, options.rows, samples, 1, 1, 1});
+    const Taps taps =
+        cross(b, rows, taps_along(3, across, {count, 1, 1, options.columns, samples, 1}), x.dim(3));
+    const Array weighted = Array(b, read_positions(b, pixels, taps.indices + first, 0)).as(dtype) *
+                           unsqueeze(b, taps.weights, {-1});
+    return weighted.like(reduce(b, weighted,
+                                options.takes_max ? ir::Reduction::max : ir::Reduction::sum,
+                                {2, 4, 5}, false));
+  };
+  const auto finish = [&](const Array& pooled, const Array& samples) {
+    const Value result = options.takes_max ? pooled : pooled / samples;
+    return cast(b, b.add(ir::Transpose{{0, 3, 1, 2}}, result), x.dtype());
+  };
+  if (options.samples > 0) {
+    const auto fractions = [&](std::int64_t bins) {
+      const ir::Dim samples = ir::Dim(bins) * options.samples;
+      return (Array(b, iota(b, samples, dtype)) + 0.5) / Array(b, samples, dtype);
+    };
+    const Array down = fractions(options.rows);
+    const Array pooled = pool(down, fractions(options.columns), options.samples);
+    return finish(pooled, Array(b, ir::Dim(options.samples) * options.samples, dtype));
+  }
+
+  // Each box has its own grid, so a loop takes one sample of every bin at a time.
+  const auto grid_along = [&](std::int64_t axis, std::int64_t bins) {
+    constexpr double most_samples = 4096;
+    const Array samples = -(-length_along(axis) / static_cast<double>(bins)).floor();
+    const Array is_sound = samples.at_least(0) <= most_samples;
+    return samples.like(
+        fail_if(b, samples.at_least(0), is_sound.equals(0),
+                fmt::format("a box's bins are NaN, or over {} pixels wide", most_samples)));
+  };
+  const Array height = grid_along(2, options.rows), width = grid_along(3, options.columns);
+  const Array samples = (height * width).reshaped({count, 1, 1, 1});
+  const auto add_sample = [&](Value index, std::span<const Value> so_far) -> Iteration {
+    const Array number = Array(b, index).as(dtype), row = (number / width.at_least(1)).floor();
+    const auto fractions = [&](const Array& place, const Array& side, std::int64_t bins) {
+      return ((place + 0.5) / side.at_least(1) + iota(b, bins, dtype)) / static_cast<double>(bins);
+    };
+    const Array down = fractions(row, height, options.rows);
+    const Array one = pool(down, fractions(number - row * width, width, options.columns), 1);
+    const Array all =
+        options.takes_max ? one.where(number.equals(0), one.at_least(so_far[0])) : one + so_far[0];
+    return {.states = {all.where(number < samples, so_far[0])}};
+  };
+  const Value most = reduce(b, samples.as(DType::int64), ir::Reduction::max, {0, 1, 2, 3}, false);
+  KnownValues known;
+  const Value none = zeros(b, dtype, {count, options.rows, options.columns, x.dim(1)});
+  return finish({b, repeat(b, known, most, std::nullopt, {none}, add_sample)[0]},
+                samples.at_least(1));
 }
 
 }  // namespace ferrule::ops

@@ -20,7 +20,8 @@ Value affine_grid(Builder& b, Value theta, const ir::Shape& spatial, bool align_
 struct RoiAlignOptions {
   std::int64_t rows = 1;
   std::int64_t columns = 1;
-  std::int64_t samples = 1;  ///< Along each axis of a bin.
+  std::int64_t samples =
+      1;  ///< Along each axis of a bin. With 0, one for each pixel that it spans.
   double spatial_scale = 1;
   bool half_pixel = true;  ///< If not, boxes aren't shifted, and are at least 1 by 1.
   bool takes_max = false;  ///< Of the weighted taps, as ONNX does; else the mean of the samples.

@@ -65,7 +65,7 @@ class Lister {
                      (site.fusion || ir::is<ir::Quantize>(value));
     layer.macs = checked_add(layer.macs, reported_macs(main, site));
     // The conversions around a softmax are only there because of it.
-    if (ir::is<ir::Composite>(main) && !is_pointwise(main)) layer.reason = site.reason;
+    if (body_of(main.op()) && !is_pointwise(main)) layer.reason = site.reason;
     auto& [operations, composite] = words_[index];
     if (std::ranges::count(operations, operation) == 0) operations.push_back(operation);
     if (!location.composite.empty()) composite = location.composite;

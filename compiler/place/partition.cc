@@ -49,7 +49,11 @@ class Partitioner {
       if (stage.is_job()) {
         parts.emplace(stage, make_job(values));
       } else {
-        for (const ir::Value value : values) copy_to_host(value, stage);
+        for (const ir::Value value : values) {
+          copy_to_host(value, stage);
+          // A later stage may want the size that it finds, and none of its elements.
+          if (is<ir::Truncate>(value) && site(value).leaves_stage) plain_slot(value);
+        }
       }
     }
     for (const ir::Output& output : graph_.outputs()) {

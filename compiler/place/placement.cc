@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "compiler/accel/constraints.h"
 #include "compiler/ir/pointwise.h"
+#include "compiler/ops/fourier.h"
 
 namespace ferrule::place {
 namespace {
@@ -26,6 +27,10 @@ std::vector<ir::Value> operands_of(ir::Value value, const Site& site) {
 }
 
 std::string why_not_a_layer(ir::Value value) {
+  if (is<ir::While>(value)) {
+    return "only a run can tell whether or how often it runs; fix the inputs that decide that with "
+           "--bind or --shape";
+  }
   if (body_of(value.op()) && !is_pointwise(value)) {
     return fmt::format("the accelerator has no {}", name_of(value.op()));
   }
@@ -64,12 +69,18 @@ class Placer {
     for (const ir::Value input : value.inputs()) {
       site.stage = std::max(site.stage, sites_[input.id()].stage.next_on(Side::host));
     }
+    if (const ir::Symbol* size = size_found_by(value)) found_in_.emplace(*size, site.stage);
+    for (const ir::Symbol& symbol : symbols_of(value)) {
+      if (found_in_.contains(symbol)) site.stage = std::max(site.stage, found_in_.at(symbol));
+    }
   }
 
  private:
   /// Gives the reason if it can't.
   std::string try_accelerator(ir::Value value, Site& site) {
     if (!hardware_) return "the target has no accelerator";
+    if (ops::is_fourier(value))
+      return "a Fourier transform needs more precision than the accelerator has";
     if (is_float(value.dtype()) || is<ir::Quantize>(value)) {
       const auto found = float_reasons_.find(value.location().shown());
       if (found != float_reasons_.end()) return found->second;
@@ -153,6 +164,7 @@ class Placer {
   }
 
   std::set<ir::Symbol> input_symbols_, state_symbols_;
+  std::map<ir::Symbol, Stage> found_in_;
   std::vector<Site>& sites_;
   const std::optional<isa::Hardware>& hardware_;
   const FloatReasons& float_reasons_;
@@ -198,9 +210,15 @@ std::vector<Site> place(const ir::Graph& graph, const std::optional<isa::Hardwar
     if (find_by_output(caches, i++)) continue;
     sites[output.value.id()].needed = sites[output.value.id()].leaves_stage = true;
   }
+  std::set<ir::Symbol> wanted_sizes;
   for (std::size_t id = sites.size(); id-- > 0;) {
+    const ir::Value value = graph.values()[id];
+    const ir::Symbol* found = size_found_by(value);
+    if (found && !sites[id].needed && wanted_sizes.contains(*found))
+      sites[id].needed = sites[id].leaves_stage = true;
     if (!sites[id].needed) continue;
-    for (const ir::Value operand : operands_of(graph.values()[id], sites[id])) {
+    for (ir::Symbol& symbol : symbols_of(value)) wanted_sizes.insert(std::move(symbol));
+    for (const ir::Value operand : operands_of(value, sites[id])) {
       Site& source = sites[operand.id()];
       source.needed = true;
       source.leaves_stage |= source.stage != sites[id].stage;

@@ -152,6 +152,28 @@ TEST_F(Reductions, Softmax) {
         close);
 }
 
+TEST_F(Reductions, RowsThatAreTakenInBlocks) {
+  const ir::Value x = input({1, 1031, 301});
+  const ir::Value largest = add(ir::Reduce{ir::Reduction::max, {2}}, x);
+  const ir::Value powers = map(ir::Function::exp, {map(ir::Function::subtract, {x, largest})});
+  const ir::Value sums = add(ir::Reduce{ir::Reduction::sum, {2}}, powers);
+  const ir::Value shares = map(ir::Function::divide, {powers, sums});
+  // The last two read across the blocks.
+  check({shares, sums, add(ir::Reduce{ir::Reduction::max, {1}}, powers),
+         map(ir::Function::add, {shares, add(ir::Slice{1, 1030, 1}, shares)})},
+        close);
+}
+
+TEST_F(Reductions, TheLargestProductsDoNotSaturate) {
+  const ir::Value x = input({4, 64}, DType::int8, ir::Quantization{{1}, 5});
+  Tensor given = random(DType::int8, {4, 64}), columns = random(DType::int8, {64, 20});
+  std::ranges::fill(given.elements<std::int8_t>().first(64), -128);
+  for (std::size_t i = 0; std::int8_t& weight : columns.elements<std::int8_t>())
+    weight = i++ % 20 == 0 ? std::int8_t{-127} : std::max<std::int8_t>(weight, -127);
+  check_on(finish({add(ir::MatMul{}, x, constant(columns, ir::Quantization{{1}}))}), {{given}},
+           exact);
+}
+
 TEST_F(Reductions, QuantizedResidualNetworkMatchesBitForBit) {
   const std::vector<ir::Window> same(2, {3, 1, 1, 1, 1});
   const ir::Value x = add(ir::Quantize{{{0.016F}, 3}}, input({2, 3, 18, 18}));

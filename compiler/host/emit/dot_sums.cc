@@ -47,19 +47,20 @@ llvm::Intrinsic::ID multiply_add_pairs(std::int64_t vector_bytes) {
 
 }  // namespace
 
-DotSums::DotSums(Builder& b, const CpuModel& cpu, unsigned columns)
+DotSums::DotSums(Builder& b, const CpuModel& cpu, DotProduct kind, unsigned columns)
     : b_(b),
       cpu_(cpu),
+      kind_(kind),
       columns_(columns),
       register_lanes_(cpu.vector_bytes / 4),
-      lanes_(std::max<unsigned>(columns * cpu.lanes_per_dot(), register_lanes_)) {}
+      lanes_(std::max<unsigned>(columns * lanes_per_dot(kind), register_lanes_)) {}
 
 Value* DotSums::start() const {
   return llvm::Constant::getNullValue(llvm::FixedVectorType::get(b_.getInt32Ty(), lanes_));
 }
 
 Value* DotSums::add(Value* sums, Value* activations, Value* weights) const {
-  const unsigned words = register_lanes_ / cpu_.lanes_per_dot();
+  const unsigned words = register_lanes_ / lanes_per_dot(kind_);
   Value* x = b_.spread(activations, words);
   Values registers;
   for (unsigned i = 0; i < lanes_ / register_lanes_; ++i) {
@@ -73,13 +74,26 @@ Value* DotSums::add_register(Value* sums, Value* x, Value* w) const {
   const auto call = [&](llvm::Intrinsic::ID intrinsic, const Values& arguments) {
     return b_.CreateIntrinsic(sums->getType(), intrinsic, arguments);
   };
-  switch (cpu_.dot_product) {
+  switch (kind_) {
     case DotProduct::x86_quads: {
       // Hidden from the optimiser, which would offset the scalar and then move it to a vector.
       Value* offsets = llvm::ConstantInt::get(x->getType(), unsigned_offsets);
       Value* raised = b_.CreateXor(as_bytes(b_, x), as_bytes(b_, offsets));
       return call(llvm::Intrinsic::x86_avx512_vpdpbusd_512,
                   {sums, b_.CreateBitCast(raised, x->getType()), w});
+    }
+    case DotProduct::x86_signs: {
+      const bool is_avx = cpu_.vector_bytes == 32;
+      Value* bytes = as_bytes(b_, x);
+      Value* magnitudes = b_.CreateBinaryIntrinsic(llvm::Intrinsic::abs, bytes, b_.getFalse());
+      Value* signed_weights = b_.CreateIntrinsic(
+          is_avx ? llvm::Intrinsic::x86_avx2_psign_b : llvm::Intrinsic::x86_ssse3_psign_b_128, {},
+          {as_bytes(b_, w), bytes});
+      Value* pairs = b_.CreateIntrinsic(is_avx ? llvm::Intrinsic::x86_avx2_pmadd_ub_sw
+                                               : llvm::Intrinsic::x86_ssse3_pmadd_ub_sw_128,
+                                        {}, {magnitudes, signed_weights});
+      return b_.CreateAdd(sums, call(multiply_add_pairs(cpu_.vector_bytes),
+                                     {pairs, llvm::ConstantInt::get(pairs->getType(), 1)}));
     }
     case DotProduct::arm_quads:
       return call(llvm::Intrinsic::aarch64_neon_sdot, {sums, as_bytes(b_, x), as_bytes(b_, w)});
@@ -99,10 +113,10 @@ Value* DotSums::add_register(Value* sums, Value* x, Value* w) const {
 Value* DotSums::finish(Value* sums, Value* weight_sums, std::int32_t zero_point) const {
   const auto every = [&](unsigned first) {
     return b_.CreateShuffleVector(sums,
-                                  llvm::createStrideMask(first, cpu_.lanes_per_dot(), columns_));
+                                  llvm::createStrideMask(first, lanes_per_dot(kind_), columns_));
   };
-  Value* total = cpu_.lanes_per_dot() == 1 ? every(0) : b_.CreateAdd(every(0), every(1));
-  const bool is_raised = cpu_.dot_product == DotProduct::x86_quads;
+  Value* total = lanes_per_dot(kind_) == 1 ? every(0) : b_.CreateAdd(every(0), every(1));
+  const bool is_raised = kind_ == DotProduct::x86_quads;
   Value* excess = llvm::ConstantInt::getSigned(total->getType(),
                                                zero_point + (is_raised ? unsigned_offset : 0));
   return b_.CreateSub(total, b_.CreateMul(weight_sums, excess));

@@ -9,7 +9,7 @@ namespace ferrule::host {
 /// The running sums of one row of a tile, in whatever form suits the CPU. All give the same bits.
 class DotSums {
  public:
-  DotSums(Builder& b, const CpuModel& cpu, unsigned columns);
+  DotSums(Builder& b, const CpuModel& cpu, DotProduct kind, unsigned columns);
 
   llvm::Value* start() const;
 
@@ -24,6 +24,7 @@ class DotSums {
 
   Builder& b_;
   const CpuModel& cpu_;
+  DotProduct kind_;
   unsigned columns_;
   unsigned register_lanes_;
   unsigned lanes_;  ///< Whole registers, though the columns may not fill one.

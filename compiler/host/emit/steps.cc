@@ -50,17 +50,36 @@ class StepWriter {
     b_.write(read_member(b_, call_, offsetof(HostCall, constants)), regions_,
              region_of({Storage::constant}));
     read_inputs(symbols);
-    for (const Phase& phase : step_.phases) {
-      probe(phase, symbols);
-      check_guards(phase);
-      grow_scratch(phase.cell_count);
-      if (&phase == &step_.phases.back()) allocate_outputs();
-      run(phase.launches, kernels);
-    }
+    while (next_phase_ != step_.phases.end()) write_phase_or_loop(symbols, kernels);
     b_.CreateRet(b_.getInt32(0));
   }
 
  private:
+  void write_phase_or_loop(std::span<const ir::Symbol> symbols,
+                           std::span<llvm::Function* const> kernels) {
+    const auto write_phase = [&] {
+      const Phase& phase = *next_phase_++;
+      for (const ir::Symbol& symbol : phase.symbols)
+        set_symbol(symbol, probe(phase, b_.getInt64Ty()), symbols);
+      check_guards(phase);
+      grow_scratch(phase.cell_count);
+      if (next_phase_ == step_.phases.end()) allocate_outputs();
+      run(phase.launches, kernels);
+    };
+    if (next_phase_->kind == Phase::Kind::starts_loop) {
+      // The loop's cells are free again after it.
+      Value* outer_bytes = scratch_bytes_;
+      b_.loop_while([&] { return b_.CreateIsNotNull(probe(*next_phase_, b_.getInt8Ty())); },
+                    [&] {
+                      write_phase();
+                      while (next_phase_->kind != Phase::Kind::follows_loop)
+                        write_phase_or_loop(symbols, kernels);
+                    });
+      scratch_bytes_ = outer_bytes;
+    }
+    write_phase();
+  }
+
   std::int64_t region_of(const Argument& argument) const {
     switch (argument.storage) {
       case Storage::constant: return 0;
@@ -117,12 +136,9 @@ class StepWriter {
     if (found != shared.end()) b_.write(value, symbol_values(), found - shared.begin());
   }
 
-  void probe(const Phase& phase, std::span<const ir::Symbol> shared) {
-    for (const ir::Symbol& symbol : phase.symbols) {
-      Value* region = b_.read(b_.getPtrTy(), regions_, region_of(phase.probed));
-      Value* address = b_.CreatePtrAdd(region, b_.index(phase.probed.offset_bytes));
-      set_symbol(symbol, b_.CreateLoad(b_.getInt64Ty(), address), shared);
-    }
+  Value* probe(const Phase& phase, llvm::Type* type) {
+    Value* region = b_.read(b_.getPtrTy(), regions_, region_of(phase.probed));
+    return b_.CreateLoad(type, b_.CreatePtrAdd(region, b_.index(phase.probed.offset_bytes)));
   }
 
   void check_guards(const Phase& phase) {
@@ -243,6 +259,7 @@ class StepWriter {
   }
 
   const StepPlan& step_;
+  std::vector<Phase>::const_iterator next_phase_ = step_.phases.begin();
   Builder b_;
   Scope scope_;
   Value* call_;

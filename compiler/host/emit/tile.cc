@@ -37,7 +37,7 @@ class TileWriter {
         longest_(longest),
         arrays_(arrays),
         lanes_(lanes),
-        dot_(b, cpu, lanes.count) {}
+        dot_(b, cpu, cpu.dot_product_for(kernel.has_symmetric_weights), lanes.count) {}
 
   void write(std::vector<Row> rows) {
     if (kernel_.is_procedure()) return execute(kernel_.body, rows.front());

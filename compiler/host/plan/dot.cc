@@ -140,6 +140,8 @@ void make_dot(Nest& nest, std::vector<Buffer>& buffers) {
     return;
   }
 
+  kernel.has_symmetric_weights =
+      std::ranges::count(buffers[weights_buffer].elements.elements<std::int8_t>(), -128) == 0;
   const Tensor words = to_words(pack(kernel, weights, buffers[weights_buffer].elements));
   weights_buffer = buffers.size();
   buffers.push_back({Storage::constant, words.dtype(), ir::to_shape(words.shape()), 0, words});

@@ -58,51 +58,112 @@ std::int64_t count_atoms(const ir::Indices& indices) {
   return count;
 }
 
+/// Adds one graph's actions, and those of its `While` bodies.
 class Fuser {
  public:
-  explicit Fuser(const ir::Graph& graph)
-      : graph_(graph),
+  Fuser(FusedGraph& fused, const ir::Graph& graph)
+      : fused_(fused),
+        graph_(graph),
         use_counts_(ir::count_uses(graph, ir::output_values(graph))),
         uses_(graph.values().size()),
         members_(graph.values().size()),
         buffers_(graph.values().size()),
         formulas_(graph.values().size()) {}
 
-  FusedGraph run(const std::set<std::size_t>& stored) && {
+  void add_step(const std::set<std::size_t>& stored) && {
     for (const std::size_t id : stored) require_buffer(graph_.values()[id]);
+    for (std::int64_t position = 0; const ir::Value input : graph_.inputs()) {
+      buffers_[input.id()] = add({Storage::input, input.dtype(), input.shape(), position++});
+    }
+    add_values();
+    for (std::int64_t position = 0; const ir::Output& output : graph_.outputs()) {
+      assign_output(position,
+                    {Storage::output, output.value.dtype(), output.value.shape(), position});
+      ++position;
+    }
+  }
+
+ private:
+  /// One iteration, which reads the buffers `inputs` and then replaces the states among them.
+  void add_iteration(std::span<const std::size_t> inputs) && {
+    for (std::size_t i = 0; i < inputs.size(); ++i) buffers_[graph_.inputs()[i].id()] = inputs[i];
+    // A loop that fills a sequence thus takes a time in proportion to its length.
+    for (std::size_t i = 0; i < graph_.outputs().size(); ++i) {
+      const ir::Value next = graph_.outputs()[i].value, state = graph_.inputs()[i];
+      if (ir::is<ir::Scatter>(next) && next.input(0) == state && use_counts_[state.id()] == 1)
+        buffers_[next.id()] = inputs[i];
+    }
+    add_values();
+    // One state's next value may need another's last.
+    std::vector<std::pair<std::size_t, std::size_t>> updates;
+    for (std::int64_t i = 0; i < std::ssize(graph_.outputs()); ++i) {
+      const ir::Value next = graph_.outputs()[i].value;
+      if (buffers_[next.id()] == inputs[i]) continue;
+      updates.emplace_back(assign_output(i, {Storage::scratch, next.dtype(), next.shape()}),
+                           inputs[i]);
+    }
+    for (const auto& [from, to] : updates) copy(from, to);
+  }
+
+  void add_values() {
     // Each output has an assignment that copies it, into which its value is usually inlined.
     for (const ir::Output& output : graph_.outputs()) {
       uses_[output.value.id()].push_back(start_group(output.value.shape()));
     }
     for (const ir::Value value : std::views::reverse(graph_.values())) place(value);
-
-    for (std::int64_t position = 0; const ir::Value input : graph_.inputs()) {
-      buffers_[input.id()] = add({Storage::input, input.dtype(), input.shape(), position++});
-    }
     for (const ir::Value value : graph_.values()) define(value);
-    for (std::size_t position = 0; position < graph_.outputs().size(); ++position) {
-      const ir::Value value = graph_.outputs()[position].value;
-      const Group& group = groups_[position];
-      const std::size_t buffer =
-          add({Storage::output, value.dtype(), value.shape(), static_cast<std::int64_t>(position)});
-      fused_.actions.emplace_back(
-          Assignment{buffer, group.axes, read(value, {0, indices_of(group.axes)})});
-    }
-    return std::move(fused_);
   }
 
- private:
+  std::size_t assign_output(std::int64_t position, Buffer destination) {
+    const std::vector<ir::Axis>& axes = groups_[position].axes;
+    const std::size_t buffer = add(std::move(destination));
+    fused_.actions.emplace_back(
+        Assignment{buffer, axes, read(graph_.outputs()[position].value, {0, indices_of(axes)})});
+    return buffer;
+  }
+
+  void copy(std::size_t from, std::size_t to) {
+    const Buffer& source = fused_.buffers[from];
+    const std::vector<ir::Axis> axes = axes_of(source.shape);
+    const ir::expr::Load load{static_cast<std::int64_t>(from), indices_of(axes)};
+    fused_.actions.emplace_back(Assignment{to, axes, ir::Expr({source.dtype, load})});
+  }
+
+  /// Its siblings find their results in the same states.
+  void define_while(ir::Value value) {
+    if (!last_while_ || !are_siblings(*last_while_, value)) {
+      const ir::Graph& body = body_of(value.op())->graph();
+      while_buffers_.clear();
+      for (const ir::Value input : value.inputs()) {
+        const bool is_state = while_buffers_.size() < body.outputs().size();
+        const std::size_t given = *buffers_[input.id()];
+        while_buffers_.push_back(is_state ? add({Storage::scratch, input.dtype(), input.shape()})
+                                          : given);
+        if (is_state) copy(given, while_buffers_.back());
+      }
+      fused_.actions.emplace_back(LoopStart{while_buffers_.front()});
+      Fuser(fused_, body).add_iteration(while_buffers_);
+      fused_.actions.emplace_back(LoopEnd{});
+    }
+    last_while_ = value;
+    buffers_[value.id()] = while_buffers_[result_of(value.op())];
+  }
+
   static ir::Indices indices_of(const std::vector<ir::Axis>& axes) {
     ir::Indices indices(axes.size());
     std::ranges::transform(axes, indices.begin(), &ir::Axis::index);
     return indices;
   }
 
+  static std::vector<ir::Axis> axes_of(const ir::Shape& shape) {
+    std::vector<ir::Axis> axes;
+    for (const ir::Dim& extent : shape)
+      axes.push_back(make_axis(fmt::format("axis{}", axes.size()), extent));
+    return axes;
+  }
+
   Use start_group(const ir::Shape& shape) {
-    Group& group = groups_.emplace_back();
-    for (const ir::Dim& extent : shape) {
-      group.axes.push_back(make_axis(fmt::format("axis{}", group.axes.size()), extent));
-    }
+    const Group& group = groups_.emplace_back(Group{axes_of(shape)});
     return {groups_.size() - 1, indices_of(group.axes)};
   }
 
@@ -137,7 +198,11 @@ class Fuser {
   void place(ir::Value value) {
     const ir::Computation& computation = value.computation();
     const std::vector<Use>& uses = uses_[value.id()];
-    if (use_counts_[value.id()] == 0 || !computation.body) return;
+    if (use_counts_[value.id()] == 0) return;
+    if (ir::is<ir::While>(value)) {
+      for (const ir::Value input : value.inputs()) require_buffer(input);
+    }
+    if (!computation.body) return;
     if (computation.probe) require_buffer(value.input(computation.probe->operand));
     if (uses.empty()) return;
     if (computation.procedure) require_buffers(value, computation.procedure->statement);
@@ -173,6 +238,7 @@ class Fuser {
   void define(ir::Value value) {
     const ir::Computation& computation = value.computation();
     if (const Tensor* constant = ir::constant_of(value)) buffers_[value.id()] = add(*constant);
+    if (ir::is<ir::While>(value) && use_counts_[value.id()] != 0) define_while(value);
     if (computation.probe && use_counts_[value.id()] != 0) {
       fused_.actions.emplace_back(Reading{*buffers_[value.input(computation.probe->operand).id()]});
     }
@@ -191,14 +257,16 @@ class Fuser {
       return;
     }
 
-    const std::size_t buffer = add({Storage::scratch, value.dtype(), value.shape()});
-    buffers_[value.id()] = buffer;
-    fused_.actions.emplace_back(
-        Assignment{buffer, groups_[member->place.group].axes, lower(*computation.body, value)});
+    std::optional<std::size_t>& buffer = buffers_[value.id()];
+    if (!buffer) {
+      buffer = add({Storage::scratch, value.dtype(), value.shape()});
+      fused_.actions.emplace_back(
+          Assignment{*buffer, groups_[member->place.group].axes, lower(*computation.body, value)});
+    }
     if (const std::optional<ir::Procedure>& procedure = computation.procedure) {
       std::vector<ir::Axis> axes = procedure->axes;
       for (ir::Axis& axis : axes) axis.variable = renamed(axis.variable, member->number);
-      fused_.actions.emplace_back(Assignment{buffer, axes, lower(procedure->statement, value)});
+      fused_.actions.emplace_back(Assignment{*buffer, axes, lower(procedure->statement, value)});
     }
   }
 
@@ -243,9 +311,11 @@ class Fuser {
     return add({Storage::constant, constant.dtype(), ir::to_shape(constant.shape()), 0, constant});
   }
 
+  FusedGraph& fused_;
   const ir::Graph& graph_;
   std::vector<Group> groups_;  ///< The outputs' come first.
-  FusedGraph fused_;
+  std::optional<ir::Value> last_while_;
+  std::vector<std::size_t> while_buffers_;  ///< For each of its inputs.
 
   // By `Value::id`.
   std::vector<std::int64_t> use_counts_;
@@ -268,7 +338,9 @@ ir::Index Buffer::offset_of(const ir::Indices& indices) const {
 }
 
 FusedGraph fuse(const ir::Graph& graph, const std::set<std::size_t>& stored) {
-  return Fuser(graph).run(stored);
+  FusedGraph fused;
+  Fuser(fused, graph).add_step(stored);
+  return fused;
 }
 
 }  // namespace ferrule::host

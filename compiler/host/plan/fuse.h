@@ -35,6 +35,7 @@ struct Assignment {
   std::size_t buffer = 0;
   std::vector<ir::Axis> axes;
   ir::Expr body;
+  Extents origin;  ///< If it fills only a part of the buffer, where that starts.
 };
 
 /// A probe's reading of a buffer. There is one for each probe that the outputs need.
@@ -42,11 +43,18 @@ struct Reading {
   std::size_t buffer = 0;
 };
 
+/// The actions between these two repeat for as long as the bool in `condition` is true. There is a
+/// pair for each run of a `While` that the outputs need.
+struct LoopStart {
+  std::size_t condition = 0;
+};
+struct LoopEnd {};
+
 struct FusedGraph {
   std::vector<Buffer> buffers;
 
   /// In the order of the values that they end in, and then the outputs' assignments.
-  std::vector<std::variant<Assignment, Reading>> actions;
+  std::vector<std::variant<Assignment, Reading, LoopStart, LoopEnd>> actions;
 };
 
 /// Inlines a value into the assignment that reads it wherever that repeats no work, so that chains

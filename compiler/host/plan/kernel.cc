@@ -53,6 +53,7 @@ std::vector<ir::Dim> fingerprint(const Kernel& kernel) {
   add(kernel.folds_along_lanes);
   add(kernel.dot_zero_point.has_value());
   add(kernel.dot_zero_point.value_or(0));
+  add(kernel.has_symmetric_weights);
 
   add(kernel.accesses.size());
   for (const Access& access : kernel.accesses) {

@@ -69,6 +69,7 @@ struct Kernel {
   /// `dot_terms` int8. It sums their products, with this taken from each activation. The step
   /// before a block's first holds the sum of each column's weights.
   std::optional<std::int32_t> dot_zero_point;
+  bool has_symmetric_weights = false;  ///< None of those is -128.
 
   /// If set, there is one column, and the lanes of vectors run along the fold's innermost axis.
   bool folds_along_lanes = false;

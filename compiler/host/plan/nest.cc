@@ -244,9 +244,9 @@ void keep_one_row_axis(Kernel& kernel) {
       length(*longest) < least_rows || length(kernel.column) > most_columns) {
     return;
   }
-  const ir::Axis kept = *longest;
+  std::vector<ir::Axis> kept = {*longest};
   kernel.rows.erase(longest);
-  kernel.outer = std::exchange(kernel.rows, {kept});
+  kernel.outer = std::exchange(kernel.rows, std::move(kept));
 }
 
 }  // namespace
@@ -256,6 +256,8 @@ Nest make_nest(const Assignment& assignment, std::vector<Buffer>& buffers) {
   if (draft.kernel.is_procedure()) return draft;
   ir::Indices store(assignment.axes.size());
   std::ranges::transform(assignment.axes, store.begin(), &ir::Axis::index);
+  for (std::size_t axis = 0; axis < assignment.origin.size(); ++axis)
+    store[axis] = store[axis] + assignment.origin[axis];
   split_axes(draft.kernel, store);
 
   Nest nest = choose_column(draft, store, buffers);

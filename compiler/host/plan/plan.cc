@@ -6,6 +6,7 @@
 #include <map>
 
 #include "base/arithmetic.h"
+#include "compiler/host/plan/blocks.h"
 #include "compiler/host/plan/dot.h"
 #include "compiler/host/plan/formula.h"
 #include "compiler/host/plan/memory.h"
@@ -25,13 +26,14 @@ std::string describe(const ir::Range& range) {
                                            : fmt::format("from {} to {}", range.min, range.max);
 }
 
-/// A kernel on its buffers, or else the reading of one by a probe.
+/// A kernel on its buffers. Or else the start of a phase, with any buffer that it probes.
 struct Invocation {
   std::optional<Kernel> kernel;
   std::vector<std::size_t> buffers;
 };
 
 std::vector<Invocation> make_invocations(FusedGraph& fused) {
+  split_into_blocks(fused);
   for (const auto& action : fused.actions) {
     if (const auto* assignment = std::get_if<Assignment>(&action))
       lay_out_for_dot(*assignment, fused.buffers);
@@ -40,6 +42,10 @@ std::vector<Invocation> make_invocations(FusedGraph& fused) {
   for (const auto& action : fused.actions) {
     if (const auto* reading = std::get_if<Reading>(&action)) {
       invocations.push_back({std::nullopt, {reading->buffer}});
+    } else if (const auto* start = std::get_if<LoopStart>(&action)) {
+      invocations.push_back({std::nullopt, {start->condition}});
+    } else if (std::holds_alternative<LoopEnd>(action)) {
+      invocations.emplace_back();
     } else if (const auto& assignment = std::get<Assignment>(action);
                count_points(assignment.axes) != 0) {
       Nest nest = make_nest(assignment, fused.buffers);
@@ -51,8 +57,19 @@ std::vector<Invocation> make_invocations(FusedGraph& fused) {
 
 /// The host has nothing better for a composite or a loop than its body.
 ir::Graph in_primitives(const ir::Graph& graph) {
-  const bool has_bodies = std::ranges::any_of(graph.values(), ir::body_of, &ir::Value::op);
-  return has_bodies ? passes::simplify(passes::open_all(graph)) : graph;
+  if (std::ranges::none_of(graph.values(), ir::body_of, &ir::Value::op)) return graph;
+  ir::Graph opened = passes::simplify(passes::open_all(graph));
+  if (std::ranges::none_of(opened.values(), ir::is<ir::While>)) return opened;
+  ir::Builder b;
+  std::map<const ir::Graph*, ir::Body> bodies;
+  return ir::copy_graph(b, opened, [&](ir::Value value, std::vector<ir::Value> inputs) {
+    const auto loop = ir::match<ir::While>(value);
+    if (!loop) return b.copy(value, std::move(inputs));
+    const auto [body, is_new] = bodies.try_emplace(&loop->op.body.graph());
+    if (is_new) body->second = ir::Body(in_primitives(passes::simplify(*body->first)));
+    b.set_location(value.location());
+    return b.add(ir::While{body->second, loop->op.result}, std::move(inputs));
+  });
 }
 
 /// A change of layout moves bytes one by one. Inlined there, the quantizing before it would have to
@@ -130,18 +147,25 @@ class Planner {
     for (const ir::Guard& guard : agreements) add_guard(guard, step);
   }
 
-  /// Starts a phase at each probe.
+  /// Starts a phase at each probe, and at both ends of a loop.
   void collect_guards(const ir::Graph& graph, StepPlan& step) {
     const std::vector<std::int64_t> uses = ir::count_uses(graph, ir::output_values(graph));
     std::set<std::tuple<ir::Dim, ir::Condition::Relation, ir::Dim>> seen;
     const auto is_new = [&](const ir::Condition& condition) {
       return seen.emplace(condition.left, condition.relation, condition.right).second;
     };
+    std::optional<ir::Value> last_while;
     for (const ir::Value value : graph.values()) {
       if (uses[value.id()] == 0) continue;
+      if (ir::is<ir::While>(value) && !(last_while && are_siblings(*last_while, value))) {
+        last_while = value;
+        step.phases.push_back({Phase::Kind::starts_loop});
+        collect_guards(body_of(value.op())->graph(), step);
+        step.phases.push_back({Phase::Kind::follows_loop});
+      }
       const std::optional<ir::Probe>& probe = value.computation().probe;
       if (probe) {
-        step.phases.push_back({probe->symbols});
+        step.phases.push_back({.symbols = probe->symbols});
         for (const ir::Symbol& symbol : probe->symbols) {
           if (!symbol.is_index && known_.insert(symbol).second) plan_.symbols.push_back(symbol);
         }
@@ -198,8 +222,11 @@ class Planner {
       if (invocation.kernel) {
         phase->launches.push_back(make_launch(std::move(*invocation.kernel), std::move(arguments)));
       } else {
-        (++phase)->probed = arguments.front();
-        if (!std::ranges::all_of(phase->symbols, &ir::Symbol::is_index)) {
+        ++phase;
+        if (!arguments.empty()) phase->probed = arguments.front();
+        // The next iteration needs what came before the loop, so its cells can't be used again.
+        if (phase->kind != Phase::Kind::plain ||
+            !std::ranges::all_of(phase->symbols, &ir::Symbol::is_index)) {
           arena.freeze();
           last_sized = phase;
         }

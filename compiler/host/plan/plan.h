@@ -36,6 +36,11 @@ struct Measurement {
 
 /// A run of launches in which no new symbol becomes known. It does these things in this order.
 struct Phase {
+  /// From one that starts a loop to just before the one that follows it, phases repeat for as long
+  /// as the bool at the first's `probed` is true. Loops nest.
+  enum class Kind { plain, starts_loop, follows_loop };
+  Kind kind = Kind::plain;
+
   /// These take the value of the int64 at `probed`.
   std::vector<ir::Symbol> symbols;
   Argument probed;

@@ -70,14 +70,18 @@ RegisterTiling tile_map(const Kernel& kernel, const CpuModel& cpu) {
 
 RegisterTiling tile_fold(const Kernel& kernel, const ir::Expr& fold, const CpuModel& cpu) {
   const std::int64_t lane_bytes = std::max<std::int64_t>(size_bytes(fold.dtype()), 4);
-  const std::int64_t lanes_per_sum = kernel.dot_zero_point ? cpu.lanes_per_dot() : 1;
+  const DotProduct dot = cpu.dot_product_for(kernel.has_symmetric_weights);
+  const std::int64_t lanes_per_sum = kernel.dot_zero_point ? lanes_per_dot(dot) : 1;
   const std::int64_t lanes = fit_columns(cpu.vector_bytes / lane_bytes / lanes_per_sum, kernel);
   const ir::Dim row_count = count_points(kernel.rows);
   const double all_rows = std::max(1.0, typical(row_count));
   const double all_columns = std::max(1.0, typical(kernel.column.extent));
   const double depth = typical(count_points(fold.as<ir::expr::Fold>()->axes));
   // One register holds a row's value, and another a product if it can't be fused with its sum.
-  const std::int64_t spare = cpu.has_fused_multiply_add && is_float(fold.dtype()) ? 1 : 2;
+  // With signs, two more hold that value's magnitude and the ones that widen the product.
+  const std::int64_t spare = kernel.dot_zero_point && dot == DotProduct::x86_signs  ? 4
+                             : cpu.has_fused_multiply_add && is_float(fold.dtype()) ? 1
+                                                                                    : 2;
 
   RegisterTiling best;
   double best_cost = std::numeric_limits<double>::infinity();

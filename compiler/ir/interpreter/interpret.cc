@@ -108,11 +108,22 @@ std::vector<Tensor> run_loop(const Loop& loop, std::span<const Tensor> operands,
   return results;
 }
 
+std::vector<Tensor> run_while(const Graph& body, std::span<const Tensor> operands,
+                              const SymbolValues& symbols) {
+  std::vector<Tensor> inputs(operands.begin(), operands.end());
+  while (inputs[0].elements<bool>()[0]) {
+    SymbolValues own = symbols;
+    std::ranges::move(run_graph(body, inputs, output_values(body), own), inputs.begin());
+  }
+  return inputs;
+}
+
 std::vector<Tensor> run_body(Value value, std::span<const Tensor> operands, SymbolValues& symbols) {
   try {
     if (const auto loop = match<Loop>(value)) return run_loop(loop->op, operands, symbols);
     const Graph& body = body_of(value.op())->graph();
-    return run_graph(body, operands, output_values(body), symbols);
+    return is<While>(value) ? run_while(body, operands, symbols)
+                            : run_graph(body, operands, output_values(body), symbols);
   } catch (const Error& error) {
     throw error.reworded(fmt::format("{}: {}", describe(value), error.what()));
   }

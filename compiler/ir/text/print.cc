@@ -1,5 +1,6 @@
 #include <iterator>
 #include <map>
+#include <set>
 #include <unordered_map>
 #include <utility>
 
@@ -23,9 +24,7 @@ class Printer {
 
   std::string print(const Graph& graph) {
     put("{} {}\n", text_magic, text_version);
-    for (const Symbol& symbol : symbols_of(graph)) {
-      put("symbol {} {}\n", in_quotes_unless_word(symbol.name), to_string(symbol.range));
-    }
+    declare_symbols(graph);
     write_bodies(graph);
     write_statements(graph, "");
     return std::move(text_);
@@ -42,12 +41,21 @@ class Printer {
     text_ += fmt::format(format, std::forward<Args>(args)...);
   }
 
+  /// A body may find sizes that nothing around it knows.
+  void declare_symbols(const Graph& graph) {
+    for (const Symbol& symbol : symbols_of(graph)) {
+      if (declared_.insert(symbol).second)
+        put("symbol {} {}\n", in_quotes_unless_word(symbol.name), to_string(symbol.range));
+    }
+  }
+
   /// Inner bodies come first, and bodies that read alike are written once.
   void write_bodies(const Graph& graph) {
     for (const Value value : graph.values()) {
       const Body* body = body_of(value.op());
       if (!body || body_numbers_.contains(&body->graph())) continue;
       write_bodies(body->graph());
+      declare_symbols(body->graph());
       std::string before = std::exchange(text_, {});
       write_statements(body->graph(), "  ");
       const auto [entry, is_new] =
@@ -184,6 +192,7 @@ class Printer {
 
   Weights weights_;
   std::string text_;
+  std::set<Symbol> declared_;
   std::map<std::string, std::size_t> body_texts_;
   std::unordered_map<const Graph*, std::size_t> body_numbers_;
 };
