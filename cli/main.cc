@@ -116,7 +116,7 @@ void add_photo_options(CLI::App& command, PhotoOptions& photos) {
 void add_compile(CLI::App& app, CompileArguments& arguments) {
   CLI::App& command = *app.add_subcommand("compile", "Compile a model into a bundle");
   add_text(command, "MODEL", arguments.model, "",
-           "An .onnx model or a .pt2 archive; or .ir or .asm text")
+           "An .onnx or .tflite model, or a .pt2 archive; or .ir or .asm text")
       ->required();
   add_text(command, "-o,--output", arguments.output, "OUT.frl", "The bundle to write")->required();
   add_settings(command, arguments.settings);

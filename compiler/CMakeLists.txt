@@ -11,5 +11,5 @@ add_subdirectory(check)
 
 ferrule_library(compile
   SOURCES compile.cc dump.cc generate.cc handwritten.cc options.cc states.cc
-  PUBLIC ferrule_check ferrule_host ferrule_import_pt2 ferrule_passes ferrule_place
+  PUBLIC ferrule_check ferrule_host ferrule_import_pt2 ferrule_import_tflite ferrule_passes ferrule_place
          ferrule_quantize ferrule_settings ferrule_targets)

@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "compiler/check/accuracy.h"
+#include "compiler/check/import.h"
 #include "compiler/check/placement.h"
 #include "compiler/check/variety.h"
 #include "compiler/dump.h"
@@ -13,12 +14,15 @@
 #include "compiler/handwritten.h"
 #include "compiler/host/host.h"
 #include "compiler/import/pt2.h"
+#include "compiler/import/tflite.h"
 #include "compiler/ir/rewrite.h"
 #include "compiler/ir/text.h"
 #include "compiler/passes/recognise.h"
+#include "compiler/passes/rules.h"
 #include "compiler/passes/simplify.h"
 #include "compiler/quantize/adopt.h"
 #include "compiler/quantize/finite.h"
+#include "compiler/quantize/float_original.h"
 #include "compiler/quantize/job_forms.h"
 #include "compiler/quantize/kept_tensors.h"
 #include "compiler/quantize/opening.h"
@@ -84,22 +88,28 @@ class Pipeline {
     return {std::move(bundle)};
   }
 
-  /// ONNX's own quantize and dequantize nodes are adopted, and the other formats' left as they are.
-  enum class Format { onnx, other };
+  enum class Format {
+    text,    ///< Its quantize and dequantize nodes stay as they are, rather than being adopted.
+    tflite,  ///< Its images have their channels last, and it may have variables.
+    other,
+  };
 
   Compilation from_graph(Format format,
                          const std::function<ir::Graph(const ImportOptions&)>& import) const {
     options_.progress("importing", 0, 1);
-    ir::Graph graph = import(options_.inputs);
-    const std::vector<StateLink> states = find_states(graph, options_.settings.states);
-    if (const auto again = for_growing_states(graph, states, options_.inputs))
-      graph = import(*again);
+    ImportOptions inputs = options_.inputs;
+    std::vector<std::string> state_names = options_.settings.states;
+    inputs.carries_lstm_state = format == Format::tflite && std::erase(state_names, "lstm") > 0;
+    ir::Graph graph = import(inputs);
+    if (format == Format::tflite)
+      std::ranges::move(tflite_states(graph), back_inserter(state_names));
+    const std::vector<StateLink> states = find_states(graph, state_names);
+    if (const auto again = for_growing_states(graph, states, inputs)) graph = import(*again);
     graph = dumped(DumpStage::imported, std::move(graph));
     require_sound_weights(graph);
-    if (format == Format::onnx && std::ranges::any_of(graph.values(), ir::is<ir::Dequantize>)) {
-      graph = adopt_quantization(quantizer::open_for_integers(graph));
-    }
-    graph = dumped(DumpStage::simplified, passes::recognise_composites(passes::simplify(graph)));
+    const std::vector<std::string> import_warnings =
+        check::check_import(graph, !quantizes() && resolved_.target.hardware);
+    graph = dumped(DumpStage::simplified, simplified(format, graph));
     options_.progress("importing", 1, 1);
     const std::optional<PixelNormalisation>& camera = resolved_.camera;
     if (camera) graph = take_pixels(graph, *camera);
@@ -123,6 +133,7 @@ class Pipeline {
             resolved_.target.hardware ? check::check_placement(result.bundle) : std::nullopt) {
       result.check.warnings.push_back(std::move(*warning));
     }
+    std::ranges::copy(import_warnings, back_inserter(result.check.warnings));
     return result;
   }
 
@@ -133,6 +144,18 @@ class Pipeline {
   ir::Graph dumped(DumpStage stage, ir::Graph graph) const {
     dump_.write(stage, [&] { return print(graph, ir::Weights::elided); });
     return graph;
+  }
+
+  ir::Graph simplified(Format format, ir::Graph graph) const {
+    if (format != Format::text && quantizes()) graph = quantizer::float_original(graph);
+    if (format != Format::text && std::ranges::any_of(graph.values(), ir::is<ir::Dequantize>)) {
+      const std::optional<isa::Hardware>& hardware = resolved_.target.hardware;
+      graph = adopt_quantization(quantizer::open_for_integers(graph),
+                                 hardware && hardware->has_wide_arithmetic());
+    }
+    graph = passes::recognise_composites(passes::simplify(graph));
+    return format == Format::tflite ? passes::simplify(graph, {passes::delay_layout_change})
+                                    : graph;
   }
 
   /// Sets `steering.is_fitted`.
@@ -180,8 +203,8 @@ class Pipeline {
             is_quantized(graph) ? "this model is quantized already, so give them its float original"
                                 : "add --calibrate");
     require(is_quantized(graph) || !resolved_.target.hardware,
-            "{} is a float model, or has wider integers than the int8 that the {} accelerator "
-            "runs; give --calibrate some typical inputs, or use --target cpu to leave it as it is",
+            "{} is a float model, and the {} accelerator runs integers; "
+            "give --calibrate some typical inputs, or use --target cpu to leave it as it is",
             model_, resolved_.target.name);
     return {generate(keeps_tensors() ? quantizer::keep_tensors(graph) : graph, resolved_.target,
                      resolved_.cpus,
@@ -252,19 +275,20 @@ Compilation compile(const std::filesystem::path& model, const CompileOptions& op
   const Pipeline pipeline(model.string(), options);
   if (model.extension() == ".asm") return pipeline.from_assembly(model);
   if (is_pytorch_file(model)) {
-    return pipeline.from_graph(other,
-                               [&](const auto& inputs) { return import_pt2(model, inputs); });
+    return pipeline.from_graph(other, std::bind_front(import_pt2, model));
   }
+  if (is_tflite_file(model))
+    return pipeline.from_graph(Pipeline::Format::tflite, std::bind_front(import_tflite, model));
   if (model.extension() == ".ir") {
-    return pipeline.from_graph(other, [&](const auto&) { return read_ir(model, options.inputs); });
+    return pipeline.from_graph(text, [&](const auto&) { return read_ir(model, options.inputs); });
   }
-  return pipeline.from_graph(onnx, [&](const auto& inputs) { return import_onnx(model, inputs); });
+  return pipeline.from_graph(other, [&](const auto& inputs) { return import_onnx(model, inputs); });
 }
 
 Compilation compile(const onnx::Model& model, const CompileOptions& options) {
-  return Pipeline("the graph", options).from_graph(Pipeline::Format::onnx, [&](const auto& inputs) {
-    return import_onnx(model, inputs);
-  });
+  return Pipeline("the graph", options)
+      .from_graph(Pipeline::Format::other,
+                  [&](const auto& inputs) { return import_onnx(model, inputs); });
 }
 
 }  // namespace ferrule

@@ -1,3 +1,3 @@
 ferrule_library(check
-  SOURCES accuracy.cc placement.cc variety.cc
+  SOURCES accuracy.cc import.cc placement.cc variety.cc
   PUBLIC ferrule_quantize)

@@ -12,6 +12,11 @@ using ir::Value;
 
 constexpr std::size_t listed_nodes = 8;
 
+/// It names its node already, so the branches and loops around that node add nothing.
+struct NodeRefusal : Error {
+  using Error::Error;
+};
+
 /// The operands and their nearest ancestors, in the graph's order.
 std::vector<Value> surroundings(std::span<const Value> operands) {
   std::vector<Value> values;
@@ -30,7 +35,7 @@ std::vector<Value> surroundings(std::span<const Value> operands) {
 
 std::string maker_of(Value value) {
   if (const auto input = ir::match<ir::Input>(value)) {
-    return fmt::format("the input '{}'", input->op.label);
+    return input->op.label.empty() ? "the loop" : fmt::format("the input '{}'", input->op.label);
   }
   return fmt::format("{} '{}'", ir::constant_of(value) ? "the constant" : "node",
                      value.location().shown());
@@ -49,17 +54,21 @@ std::string place_of(const Origin& origin) {
                      origin.source);
 }
 
-/// What follows an unsupported operator in the list of them, if it is control flow.
+/// What follows an unsupported operator in the list of them, if there is a known way round it.
 std::string_view advice_on(std::string_view name) {
-  if (name == "higher_order.cond") {
-    return ": a bundle has no control flow; compute both branches and select with torch.where, or "
-           "export each branch as a model of its own";
+  const bool is_loop = name == "higher_order.while_loop" || name == "higher_order.scan" ||
+                       name == "higher_order.map_impl";
+  if (is_loop) {
+    return ": write a Python loop of fixed length, which tracing unrolls, or export one step and "
+           "repeat it from your program";
   }
-  const bool is_loop = name == "Loop" || name == "Scan" || name == "higher_order.while_loop" ||
-                       name == "higher_order.scan" || name == "higher_order.map_impl";
-  return is_loop ? ": a bundle has no control flow; write a Python loop of fixed length, which "
-                   "tracing unrolls, or export one step and repeat it from your program"
-                 : "";
+  if (name == "SequenceInsert") {
+    return ": in a scripted loop, write `results[t] = x` into a tensor rather than appending to a "
+           "list";
+  }
+  return name.starts_with("com.microsoft.nchwc.")
+             ? ": it is for one kind of CPU; optimise the model at ORT_ENABLE_EXTENDED instead"
+             : "";
 }
 
 }  // namespace
@@ -94,6 +103,9 @@ std::string file_and_line(std::string_view source) {
 }
 
 void refuse_node(const Origin& origin, std::span<const Value> operands, const Error& error) {
+  if (const auto* inner = dynamic_cast<const NodeRefusal*>(&error)) throw NodeRefusal(*inner);
+  // A limit is the whole model's, and no one node is to blame.
+  if (const auto* limit = dynamic_cast<const ir::PastLimit*>(&error)) throw ir::PastLimit(*limit);
   const auto* ill_typed = dynamic_cast<const ir::IllTyped*>(&error);
   const std::string cause = ill_typed ? ill_typed->cause : error.what();
 
@@ -109,9 +121,11 @@ void refuse_node(const Origin& origin, std::span<const Value> operands, const Er
                          maker_of(operand));
   }
   if (operands.size() > listed_nodes) arguments += ", ...";
-  fail("node '{0}' ({1}): {2}\n\n{3}  --> {1}({4})\n\n{5}  origin: {6}",
-       has_telling_name(origin) ? origin.display_name : origin.node, origin.operator_name, cause,
-       listing, arguments, found, place_of(origin));
+  const std::string message =
+      fmt::format("node '{0}' ({1}): {2}\n\n{3}  --> {1}({4})\n\n{5}  origin: {6}",
+                  has_telling_name(origin) ? origin.display_name : origin.node,
+                  origin.operator_name, cause, listing, arguments, found, place_of(origin));
+  throw NodeRefusal(ErrorKind::input, message);
 }
 
 void UnsupportedOperators::add(const Origin& origin) {

@@ -59,9 +59,6 @@ constexpr auto stand_ins = std::to_array<Format>({
 
 /// Contents come first, since a file may have any name.
 constexpr auto foreign_formats = std::to_array<Format>({
-    {"a TensorFlow Lite (TFLite) model, which Ferrule doesn't import",
-     "convert it to ONNX with `python -m tf2onnx.convert --tflite MODEL --output model.onnx`",
-     [](const Clues& c) { return c.has("TFL3", 4); }},
     {"a TensorFlow SavedModel, which Ferrule doesn't import",
      "convert it to ONNX with `python -m tf2onnx.convert --saved-model FOLDER --output model.onnx`",
      [](const Clues& c) {

@@ -1,11 +1,11 @@
 #include "compiler/import/onnx.h"
 
 #include <algorithm>
+#include <functional>
 #include <unordered_map>
 
 #include "base/overloaded.h"
 #include "compiler/import/diagnostics.h"
-#include "compiler/import/onnx/branches.h"
 #include "compiler/import/onnx/inputs.h"
 #include "compiler/import/onnx/node_names.h"
 #include "compiler/import/onnx/operators.h"
@@ -134,7 +134,7 @@ class Importer {
       b_.set_location(name);
       scope.define(name, b_.constant(tensor));
     }
-    const bool is_inlined = !scope.prefix.empty();
+    const bool is_inlined = !scope.prefix.empty() || scope.outer != nullptr;
     if (is_inlined) count_inlined(copied_bytes(scope.arguments) + copied_bytes(graph.outputs));
     for (const Node& written : graph.nodes) {
       const Instance node = scope.instantiate(written, names_);
@@ -153,8 +153,7 @@ class Importer {
     });
     const auto function = model_.functions.find(node.operator_name);
     Values results = function != model_.functions.end() ? add_call(node, inputs, function->second)
-                     : node.operator_name == conditional.name ? add_branch(node, inputs, scope)
-                                                              : add_operator(node, inputs, scope);
+                                                        : add_operator(node, inputs, scope);
     results.resize(node.outputs.size());
     for (std::size_t k = 0; k < results.size(); ++k) {
       const std::string& name = node.outputs[k];
@@ -174,8 +173,15 @@ class Importer {
   }
 
   Values add_operator(const Instance& node, const Values& inputs, const Scope& scope) {
+    // An unknown operator's branch is needed after all, and mustn't be merely left out.
+    try {
+      if (!find_operator(node.operator_name)) require_supported(model_, names_, Branches::count);
+    } catch (const Error& error) {
+      throw ir::PastLimit(error.what());
+    }
     return annotated(node, inputs, [&] {
-      Call call(b_, node, inputs, scope.opset, known_);
+      Call call(b_, node, inputs, scope.opset, known_,
+                std::bind_front(&Importer::add_subgraph, this, std::cref(scope)));
       b_.set_location(node.origin().location());
       Values results{find_operator(node.operator_name)->import(b_, call)};
       call.require_all_read();
@@ -200,20 +206,26 @@ class Importer {
     return add_graph(function.body, {}, scope);
   }
 
-  Values add_branch(const Instance& node, const Values& inputs, const Scope& outer) {
-    const Subgraph branch = annotated(node, inputs, [&] {
-      Call call(b_, node, inputs, outer.opset, known_);
-      return branch_taken(call);
-    });
+  std::vector<Value> add_subgraph(const Scope& outer, const Graph& graph,
+                                  std::span<const Value> inputs) {
+    require(graph.inputs.size() == inputs.size(), "its graph takes {} inputs, not {}",
+            graph.inputs.size(), inputs.size());
     Scope scope{outer.opset, outer.prefix, outer.arguments, &outer, outer.caller};
-    return add_graph(*branch, branch->initializers, scope);
+    for (std::size_t k = 0; k < inputs.size(); ++k) scope.define(graph.inputs[k], inputs[k]);
+    const ir::Location location = b_.location();
+    std::vector<Value> results;
+    for (const std::optional<Value>& result : add_graph(graph, graph.initializers, scope))
+      results.push_back(required(result, "an output of its graph"));
+    b_.set_location(location);
+    return results;
   }
 
   void count_inlined(std::size_t bytes) {
     inlined_bytes_ += bytes;
-    require(inlined_bytes_ <= max_inlined_bytes,
-            "the model's functions expand to more than {} MiB of names and attributes",
-            max_inlined_bytes >> 20);
+    if (inlined_bytes_ <= max_inlined_bytes) return;
+    throw ir::PastLimit(fmt::format(
+        "the model's functions and loops expand to more than {} MiB of names and attributes",
+        max_inlined_bytes >> 20));
   }
 
   /// Runs `step`, and blames `node` for what it refuses.
@@ -247,7 +259,7 @@ ir::Graph import_onnx(const std::filesystem::path& path, const ImportOptions& op
 
 ir::Graph import_onnx(const onnx::Model& model, const ImportOptions& options) {
   onnx::NodeNames names(model);
-  onnx::require_supported(model, names);
+  onnx::require_supported(model, names, onnx::Branches::are_spared);
   // Without rules, this drops the nodes that only worked out shapes.
   ir::Graph graph = ir::rewrite(onnx::Importer(model, names).run(options), {});
   ir::verify(graph);

@@ -5,7 +5,8 @@
 #include <vector>
 
 #include "compiler/import/onnx/operators.h"
-#include "compiler/import/pt2/operators.h"
+#include "compiler/import/pt2/complex.h"
+#include "compiler/import/tflite.h"
 
 namespace ferrule {
 namespace {
@@ -54,6 +55,8 @@ std::string pytorch_section() {
       python.push_back(name);
     }
   }
+  std::vector<std::string> complex = pt2::operators_with_complex_forms();
+  for (std::string& name : complex) name.erase(0, prefix.size());
   return fmt::format(R"(## PyTorch
 
 These {} operators of `torch.ops.aten`, and their in-place forms. An overload with an argument that
@@ -61,11 +64,26 @@ isn't supported is refused, naming the argument.
 
 {}
 
-And these functions of sizes and other Python numbers:
+These of other namespaces, and these functions of sizes and other Python numbers:
+
+{}
+
+Besides those that exist only for complex tensors, these take them too:
 
 {}
 )",
-                     aten.size(), paragraph(aten), paragraph(python));
+                     aten.size(), paragraph(aten), paragraph(python), paragraph(complex));
+}
+
+std::string tflite_section() {
+  const std::vector<std::string> names = tflite_operators();
+  return fmt::format(R"(## TFLite
+
+These {} operators. Those with small letters are custom ones. [import.md](import.md#tflite-files) has their limits.
+
+{}
+)",
+                     names.size(), paragraph(names));
 }
 
 }  // namespace
@@ -80,6 +98,7 @@ All of these run on the host; [placement.md](placement.md) says what goes to the
 [import.md](import.md) what else a model may hold.
 
 {}
+{}
 {})",
-             ferrule::onnx_section(), ferrule::pytorch_section());
+             ferrule::onnx_section(), ferrule::pytorch_section(), ferrule::tflite_section());
 }

@@ -3,6 +3,7 @@
 #include <fstream>
 
 #include "compiler/import/display_names.h"
+#include "compiler/import/pt2/complex.h"
 #include "compiler/import/pt2/guards.h"
 #include "compiler/import/pt2/operators.h"
 #include "compiler/import/pt2/symbols.h"
@@ -21,12 +22,25 @@ struct Resolved {
   bool is_in_place = false;
 };
 
-/// One for each node. Refuses all the operators that the tables lack, at once.
-std::vector<Resolved> resolve_operators(const std::vector<Node>& nodes) {
+/// The program's nodes, and those of their branches.
+template <typename Nodes>
+auto all_nodes(Nodes& nodes) -> std::vector<decltype(nodes.data())> {
+  std::vector<decltype(nodes.data())> all;
+  for (auto& node : nodes) {
+    all.push_back(&node);
+    for (auto& branch : node.branches)
+      std::ranges::copy(all_nodes(branch.nodes), back_inserter(all));
+  }
+  return all;
+}
+
+/// Refuses all the operators that the tables lack, at once.
+std::map<const Node*, Resolved> resolve_operators(const std::vector<Node>& nodes) {
   const std::map<std::string, const Operator*> operators = all_operators();
   UnsupportedOperators unsupported;
-  std::vector<Resolved> resolved;
-  for (const Node& node : nodes) {
+  std::map<const Node*, Resolved> resolved;
+  for (const Node* each : all_nodes(nodes)) {
+    const Node& node = *each;
     // The in-place forms of add and __and__ are add_ and __iand__.
     std::string name = node.target;
     if (constexpr std::string_view prefix = "aten.__i"; name.starts_with(prefix)) {
@@ -35,7 +49,7 @@ std::vector<Resolved> resolve_operators(const std::vector<Node>& nodes) {
       name.pop_back();
     }
     if (const auto found = operators.find(name); found != operators.end()) {
-      resolved.push_back({found->second, name != node.target});
+      resolved[each] = {found->second, name != node.target};
     } else {
       unsupported.add(node.origin);
     }
@@ -59,7 +73,9 @@ void give_display_names(Program& program) {
     if (!module_of_weights(weight.label).empty()) labels[weight.name] = weight.label;
   }
   std::vector<NodeFacts> facts;
-  for (const Node& node : program.nodes) {
+  const std::vector<Node*> nodes = all_nodes(program.nodes);
+  for (const Node* each : nodes) {
+    const Node& node = *each;
     std::string weights;
     for (const Argument& argument : node.arguments) {
       for_each_name(argument.items, [&](const Name& name) {
@@ -70,23 +86,24 @@ void give_display_names(Program& program) {
         {node.origin.node, operation_word(node.target), node.module, weights, node.origin.source});
   }
   const std::vector<std::string> assigned = names.assign(facts);
-  for (std::size_t k = 0; k < assigned.size(); ++k)
-    program.nodes[k].origin.display_name = assigned[k];
+  for (std::size_t k = 0; k < assigned.size(); ++k) nodes[k]->origin.display_name = assigned[k];
 }
 
 class Importer {
  public:
-  explicit Importer(const Program& program) : context_{program} {
+  explicit Importer(const Program& program)
+      : context_{program}, resolved_(resolve_operators(program.nodes)) {
+    context_.add_branch = std::bind_front(&Importer::add_branch, this);
     const auto use = [&](const Name& name) { context_.used.insert(name.text); };
-    for (const Node& node : program.nodes) {
-      for (const Argument& argument : node.arguments) for_each_name(argument.items, use);
+    for (const Node* node : all_nodes(program.nodes)) {
+      for (const Argument& argument : node->arguments) for_each_name(argument.items, use);
+      for (const Branch& branch : node->branches) for_each_name(branch.outputs, use);
     }
     for_each_name(program.outputs, use);
   }
 
   ir::Graph run(std::span<const DeclaredInput> declared, const ImportOptions& options) {
     const Program& program = context_.program;
-    const std::vector<Resolved> resolved = resolve_operators(program.nodes);
     const Signature signature(declared, options);
     for (const ir::Input& input : signature.free_inputs()) {
       b_.set_location(input.label);
@@ -97,7 +114,7 @@ class Importer {
       add_constant(name, label, tensor);
       weight_labels_[name] = label;
     }
-    for (std::size_t k = 0; k < resolved.size(); ++k) add_node(program.nodes[k], resolved[k]);
+    for (const Node& node : program.nodes) add_node(node);
     return b_.finish(outputs());
   }
 
@@ -114,7 +131,39 @@ class Importer {
     storages_.define(name, b_.constant(tensor));
   }
 
-  void add_node(const Node& node, const Resolved& resolved) {
+  /// Its assertions hold only if it is taken.
+  std::vector<Value> add_branch(const Branch& branch) {
+    const ir::Location location = b_.location();
+    std::vector<Value> results;
+    const std::size_t outer_assertions = assertions_.size();
+    try {
+      for (const Node& node : branch.nodes) add_node(node);
+    } catch (const Error&) {
+      assertions_.erase(assertions_.begin() + static_cast<std::ptrdiff_t>(outer_assertions),
+                        assertions_.end());
+      throw;
+    }
+    results.reserve(branch.outputs.size());
+    for (const Item& item : branch.outputs)
+      results.push_back(context_.value_of(item, "a branch's result"));
+    require(!results.empty(), "a branch returns no tensors");
+    results[0] = asserted(results[0], outer_assertions);
+    b_.set_location(location);
+    return results;
+  }
+
+  /// `x`, after the checks of the assertions from `first` on, which are then done with.
+  Value asserted(Value x, std::size_t first) {
+    for (const auto& [holds, location, message] : std::span(assertions_).subspan(first)) {
+      b_.set_location(location);
+      x = ops::fail_if(b_, x, ops::logical_not(b_, holds), message);
+    }
+    while (assertions_.size() > first) assertions_.pop_back();
+    return x;
+  }
+
+  void add_node(const Node& node) {
+    const Resolved& resolved = resolved_.at(&node);
     std::vector<Value> operands;
     try {
       b_.set_location(node.origin.location());
@@ -124,11 +173,15 @@ class Importer {
       }
       Call call(node, context_);
       call.ignore({"device", "layout", "memory_format", "non_blocking", "pin_memory"});
-      const Value first = resolved.entry->import(b_, call);
       if (resolved.entry->role == Role::assertion) {
-        add_assertion(call, first);
+        add_assertion(call, resolved.entry->import(b_, call));
+      } else if (has_complex_tensors(call)) {
+        require(!resolved.is_in_place,
+                "a complex tensor can't be changed in place; assign the result instead");
+        import_complex(b_, call, *resolved.entry);
+        define_complex_results(call, resolved.entry->role);
       } else {
-        call.set_output(0, first);
+        call.set_output(0, resolved.entry->import(b_, call));
         define_results(call, resolved);
       }
       call.require_all_read();
@@ -173,6 +226,18 @@ class Importer {
     }
   }
 
+  /// A complex view isn't a chain of nodes that a change could be traced through. So it is a copy,
+  /// and neither it nor its source may change.
+  void define_complex_results(Call& call, Role role) {
+    if (role != Role::copy) storages_.freeze(call.tensor_name("self"));
+    for (std::size_t position = 0; const std::optional<Name>& name : call.node().outputs) {
+      const std::optional<Value> result = call.output(position++);
+      if (!name || !result) continue;
+      storages_.define(name->text, ops::cast(b_, *result, call.record(name->text).dtype));
+      if (role != Role::copy) storages_.freeze(name->text);
+    }
+  }
+
   /// The tensor whose storage the node's results share, if any.
   std::optional<std::string> viewed_by(Call& call, Role role) const {
     if (role == Role::copy) return std::nullopt;
@@ -188,9 +253,8 @@ class Importer {
   /// With PyTorch's element type, and with each size fixed that it found to be.
   Value as_recorded(Value value, const Record& record) {
     // PyTorch records an LSTM's states, and so what follows from them, with an axis that they lack.
-    const auto is_lstm = [](const Node& node) { return node.target == "aten.lstm"; };
-    if (value.shape().size() != record.sizes.size() &&
-        std::ranges::any_of(context_.program.nodes, is_lstm)) {
+    const auto is_lstm = [](const auto& entry) { return entry.first->target == "aten.lstm"; };
+    if (value.shape().size() != record.sizes.size() && std::ranges::any_of(resolved_, is_lstm)) {
       return ops::cast(b_, value, record.dtype);
     }
     require(value.shape().size() == record.sizes.size(),
@@ -220,14 +284,12 @@ class Importer {
       outputs.push_back({label, context_.value_of(item, label)});
     }
     require(!outputs.empty(), "the model returns no tensors");
-    for (const auto& [holds, location, message] : assertions_) {
-      b_.set_location(location);
-      outputs[0].value = ops::fail_if(b_, outputs[0].value, ops::logical_not(b_, holds), message);
-    }
+    outputs[0].value = asserted(outputs[0].value, 0);
     return outputs;
   }
 
   Context context_;
+  std::map<const Node*, Resolved> resolved_;
   Builder& b_ = context_.b;
   Storages& storages_ = context_.storages;
   std::map<std::string, std::string> weight_labels_;

@@ -23,8 +23,22 @@ struct Relaid {
 
 /// Whether a node is one that layers on images make, rather than the heads of an attention.
 bool makes_images(Value value) {
-  return value.rank() == 4 && !value.inputs().empty() && !is<ir::Reshape>(value) &&
-         !is<ir::Transpose>(value) && !is<ir::MatMul>(value);
+  if (value.rank() != 4 || value.inputs().empty()) return false;
+  // Upsampling and pixel shuffles go through six axes.
+  if (is<ir::Reshape>(value)) return value.input(0).rank() == 6;
+  return !is<ir::Transpose>(value) && !is<ir::MatMul>(value);
+}
+
+/// Whether it is a constant or an input, in any of its formats.
+bool is_given(Value value) {
+  constexpr int most_conversions = 4;
+  for (int k = 0; k < most_conversions && !value.inputs().empty(); ++k) {
+    if (!is<ir::Quantize>(value) && !is<ir::Dequantize>(value) && !is<ir::Bitcast>(value) &&
+        !is(value, ir::Function::bit_xor))
+      break;
+    value = value.input(0);
+  }
+  return is<ir::Constant>(value) || is<ir::Input>(value);
 }
 
 std::optional<Relaid> match_relaid(Value value) {
@@ -73,8 +87,11 @@ Value to_image(Rewriter& b, Value value, AxisOrder order) {
 std::optional<ir::Op> on_images(const ir::Op& op, const AxisOrder& order) {
   return std::visit(
       [&]<typename Op>(const Op& given) -> std::optional<ir::Op> {
-        if constexpr (std::is_same_v<Op, ir::Map> || std::is_same_v<Op, ir::Cast>) {
+        if constexpr (std::is_same_v<Op, ir::Map> || std::is_same_v<Op, ir::Cast> ||
+                      std::is_same_v<Op, ir::Dequantize>) {
           return given;
+        } else if constexpr (std::is_same_v<Op, ir::Quantize>) {
+          if (!given.quantization.axis) return given;
         } else if constexpr (std::is_same_v<Op, ir::Concat> || std::is_same_v<Op, ir::Slice> ||
                              std::is_same_v<Op, ir::Resample>) {
           Op moved = given;
@@ -114,12 +131,36 @@ Value open_onto(ir::Builder& b, Value composite, Value image) {
       })[result_of(composite.op())];
 }
 
+/// A matmul of an image that was flattened with its channels last, with its matrix's rows reordered
+/// instead.
+std::optional<Value> flatten_channels_first(Rewriter& b, Value value) {
+  if (!is<ir::MatMul>(value) || value.rank() != 2 || !is<ir::Reshape>(value.input(0))) return {};
+  const Value flat = value.input(0), matrix = value.input(1);
+  const auto relaid = is<ir::Transpose>(flat.input(0)) ? match_relaid(flat.input(0)) : std::nullopt;
+  const Value stored = is<ir::Dequantize>(matrix) ? matrix.input(0) : matrix;
+  if (!relaid || relaid->image.dim(0) != flat.dim(0) || !is<ir::Constant>(stored) ||
+      stored.type().scaled_axis() == 0 || !flat.dim(1).is_static())
+    return std::nullopt;
+  const ir::Dim channels = relaid->image.dim(1);
+  if (!channels.is_static() || channels == 0) return std::nullopt;
+  Value rows =
+      folded(b, b.add(ir::Reshape{{flat.dim(1) / channels, channels, matrix.dim(1)}}, stored));
+  rows = folded(
+      b, b.add(ir::Reshape{matrix.shape()}, folded(b, b.add(ir::Transpose{{1, 0, 2}}, rows))));
+  std::vector<Value> inputs(value.inputs().begin(), value.inputs().end());
+  inputs[0] = b.add(flat.op(), relaid->image);
+  inputs[1] = stored == matrix ? rows : b.add(ir::Dequantize{}, rows);
+  return b.add(value.op(), std::move(inputs));
+}
+
 }  // namespace
 
 std::optional<Value> delay_layout_change(Rewriter& b, Value value) {
+  if (const std::optional<Value> dense = flatten_channels_first(b, value)) return dense;
   std::optional<Relaid> first;
   for (const Value input : value.inputs()) {
-    if (!first && input.rank() == value.rank() && is_float(input.dtype()))
+    if (!first && input.rank() == value.rank() &&
+        (is_float(input.dtype()) || input.type().is_per_tensor()))
       first = match_relaid(input);
   }
   if (!first) return std::nullopt;
@@ -153,14 +194,24 @@ std::optional<Value> delay_layout_change(Rewriter& b, Value value) {
       images.push_back(relaid->image);
     } else if (input.rank() == 0) {
       images.push_back(input);
-    } else if (is<ir::Constant>(input) || is<ir::Input>(input) ||
-               (order.size() == 4 && is<ir::Reshape>(input))) {
+    } else if (is_given(input) || (order.size() == 4 && is<ir::Reshape>(input))) {
       images.push_back(to_image(b, input, order));
     } else {
       return std::nullopt;
     }
   }
   return from_image(b, b.add(*op, std::move(images)), order);
+}
+
+std::optional<Value> lift_conv(Rewriter& b, Value value) {
+  const auto conv = match<ir::Conv>(value);
+  if (!conv || conv->op.windows.size() != 1) return std::nullopt;
+  const auto lifted = [&](Value x) {
+    return b.add(ir::Reshape{{x.dim(0), x.dim(1), 1, x.dim(2)}}, x);
+  };
+  const Value sums = b.add(ir::Conv{{{}, conv->op.windows[0]}, conv->op.groups},
+                           lifted(conv->input(0)), lifted(conv->input(1)), conv->input(2));
+  return b.add(ir::Reshape{value.shape()}, sums);
 }
 
 std::optional<Value> lift_to_two_axes(Rewriter& b, Value value) {
@@ -173,8 +224,10 @@ std::optional<Value> lift_to_two_axes(Rewriter& b, Value value) {
     for (Value& input : inputs) input = input.rank() == 3 ? lifted(input) : input;
     return b.add(ir::Reshape{value.shape()}, b.add(std::move(op), std::move(inputs)));
   };
-  if (value.rank() != 3 || value.dtype() != DType::float32 || !value.dim(2).is_static())
-    return std::nullopt;
+  const bool is_real =
+      value.dtype() == DType::float32 ||
+      (is<ir::Pool>(value) && value.dtype() == DType::int8 && value.type().is_per_tensor());
+  if (value.rank() != 3 || !is_real || !value.dim(2).is_static()) return std::nullopt;
   if (const auto pool = match<ir::Pool>(value)) {
     const Value x = pool->input(0);
     const ir::Window& window = pool->op.windows[0];

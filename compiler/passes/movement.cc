@@ -58,4 +58,15 @@ std::optional<Value> transpose_to_reshape(Rewriter& b, Value value) {
   return b.add(ir::Reshape{value.shape()}, value.input(0));
 }
 
+std::optional<Value> gather_to_slice(Rewriter& b, Value value) {
+  const auto gather = match<ir::Gather>(value);
+  if (!gather || !value.location().repeat) return std::nullopt;
+  const Tensor* positions = ir::constant_of(gather->input(1));
+  if (!positions || positions->size() != 1) return std::nullopt;
+  const std::int64_t position = positions->elements<std::int64_t>()[0];
+  const Value x = gather->input(0);
+  if (position < 0 || position >= x.dim(gather->op.axis).range().min) return std::nullopt;
+  return b.add(ir::Slice{gather->op.axis, position, 1}, x);
+}
+
 }  // namespace ferrule::passes

@@ -37,7 +37,8 @@ class Opener {
 
   Value add(Value value, std::vector<Value> inputs, ir::Location location, LastRun& last) {
     const ir::Body* body = body_of(value.op());
-    if (!body || (ir::is<ir::Composite>(value) && !chooses_(value, location))) {
+    if (!body || ir::is<ir::While>(value) ||
+        (ir::is<ir::Composite>(value) && !chooses_(value, location))) {
       return b_.copy(value, std::move(inputs), std::move(location));
     }
     if (!last.node || !are_siblings(*last.node, value)) {

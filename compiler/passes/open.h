@@ -16,7 +16,7 @@ using OpenChoice = std::function<bool(ir::Value composite, const ir::Location& l
 /// so `simplify` should follow.
 ir::Graph open(const ir::Graph& graph, const OpenChoice& chooses);
 
-/// Likewise with every composite, so that only primitives are left.
+/// Likewise with every composite, so that only primitives and `While` nodes are left.
 ir::Graph open_all(const ir::Graph& graph);
 
 /// The location that `inner`, a node of the body of `outer`, has once that is opened.

@@ -25,6 +25,9 @@ std::optional<Value> merge_transposes(Rewriter& b, Value value);
 /// A transpose that moves only axes of extent 1 becomes a reshape. No rule makes transposes.
 std::optional<Value> transpose_to_reshape(Rewriter& b, Value value);
 
+/// A loop's gather at its index becomes a slice, once the loop is unrolled. No rule makes gathers.
+std::optional<Value> gather_to_slice(Rewriter& b, Value value);
+
 /// Gives a float matmul by a constant matrix a bias of zeros. No rule removes a bias.
 std::optional<Value> add_bias(Rewriter& b, Value value);
 /// Moves arithmetic with a per-channel constant into the float conv or matmul before it, whose
@@ -42,6 +45,8 @@ std::optional<Value> mean_to_pool(Rewriter& b, Value value);
 
 /// As `fold_into_weights`, for a transposed conv.
 std::optional<Value> fold_into_transposed_conv(Rewriter& b, Value value);
+/// A 1-D conv becomes a 2-D one of one row. No rule undoes that.
+std::optional<Value> lift_conv(Rewriter& b, Value value);
 /// A 1-D pool or transposed conv of a static length becomes a 2-D one of one row. No rule undoes
 /// that.
 std::optional<Value> lift_to_two_axes(Rewriter& b, Value value);

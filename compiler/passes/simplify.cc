@@ -25,9 +25,17 @@ ir::Rule fold_within_budget(const ir::Graph& graph) {
 }  // namespace
 
 ir::Graph simplify(const ir::Graph& graph, const std::vector<ir::Rule>& further_rules) {
-  std::vector<ir::Rule> rules = {
-      drop_idle, fold_within_budget(graph), merge_reshapes, merge_transposes, transpose_to_reshape,
-      add_bias,  fold_into_weights,         fold_padding,   drop_ceil_mode,   mean_to_pool};
+  std::vector<ir::Rule> rules = {drop_idle,
+                                 fold_within_budget(graph),
+                                 merge_reshapes,
+                                 merge_transposes,
+                                 transpose_to_reshape,
+                                 add_bias,
+                                 fold_into_weights,
+                                 fold_padding,
+                                 drop_ceil_mode,
+                                 mean_to_pool,
+                                 gather_to_slice};
   rules.insert(rules.end(), further_rules.begin(), further_rules.end());
   return ir::rewrite(graph, rules);
 }

@@ -10,6 +10,7 @@
 #include "compiler/quantize/layer.h"
 #include "compiler/quantize/lower.h"
 #include "compiler/quantize/own_formats.h"
+#include "compiler/quantize/own_forms.h"
 #include "compiler/quantize/roles.h"
 
 namespace ferrule {
@@ -47,12 +48,31 @@ std::optional<Value> bypass_plain_integers(Rewriter& b, Value value) {
 /// Rearranges a constant's integers rather than their real numbers, which leaves one node fewer.
 std::optional<Value> move_weights(Rewriter& b, Value value) {
   const bool rearranges = ir::is<ir::Transpose>(value) || ir::is<ir::Reshape>(value);
-  if (!rearranges || !is_dequantized_constant(value.input(0))) return std::nullopt;
+  if (!rearranges || !ir::is<ir::Dequantize>(value.input(0)) ||
+      !ir::is<ir::Constant>(value.input(0).input(0)))
+    return std::nullopt;
   try {
     return b.add(ir::Dequantize{}, passes::folded(b, b.copy(value, {value.input(0).input(0)})));
   } catch (const ir::IllTyped&) {
     return std::nullopt;  // The axis that has the scales doesn't survive.
   }
+}
+
+/// Drops the rounding of values that were only rearranged since they had that format.
+std::optional<Value> drop_idle_rounding(Rewriter&, Value value) {
+  if (!ir::is<ir::Dequantize>(value) || !ir::is<ir::Quantize>(value.input(0))) return std::nullopt;
+  const Value stored = value.input(0), moved = stored.input(0);
+  const Value source = ir::is<ir::Reshape>(moved) ? moved.input(0) : moved;
+  const Value real = ir::is<ir::Transpose>(source) ? source.input(0) : source;
+  const bool is_idle = ir::is<ir::Dequantize>(real) && real.input(0).dtype() == stored.dtype() &&
+                       stored.type().is_per_tensor() &&
+                       real.input(0).type().quantization == stored.type().quantization;
+  return is_idle ? std::optional(moved) : std::nullopt;
+}
+
+/// With an open length, the accelerator would refuse a conv that the host can run.
+std::optional<Value> lift_static_conv(Rewriter& b, Value value) {
+  return value.rank() == 3 && value.dim(2).is_static() ? passes::lift_conv(b, value) : std::nullopt;
 }
 
 std::optional<Value> fold_all_but_dequantizes(Rewriter& b, Value value) {
@@ -98,9 +118,14 @@ std::optional<Value> absorb_bias(Rewriter& b, Value value) {
 }
 
 /// What `simplify` does for a float graph, as far as it can be done with the weights in integers.
-ir::Graph simplify_around_weights(const ir::Graph& graph) {
-  const ir::Graph moved = ir::rewrite(
-      graph, {passes::drop_idle, fold_all_but_dequantizes, bypass_plain_integers, move_weights});
+ir::Graph simplify_around_weights(const ir::Graph& graph, bool narrows_weights) {
+  std::vector<ir::Rule> rules = {passes::drop_idle,        fold_all_but_dequantizes,
+                                 bypass_plain_integers,    move_weights,
+                                 drop_idle_rounding,       passes::merge_transposes,
+                                 passes::merge_reshapes,   lift_static_conv,
+                                 passes::lift_to_two_axes, passes::delay_layout_change};
+  if (narrows_weights) rules.emplace_back(narrow_weights);
+  const ir::Graph moved = ir::rewrite(graph, rules);
   return ir::rewrite(moved, {fold_all_but_weights(moved), absorb_bias, passes::fold_padding,
                              passes::drop_ceil_mode, passes::mean_to_pool});
 }
@@ -108,10 +133,11 @@ ir::Graph simplify_around_weights(const ir::Graph& graph) {
 }  // namespace
 }  // namespace quantizer
 
-ir::Graph adopt_quantization(const ir::Graph& graph) {
+ir::Graph adopt_quantization(const ir::Graph& graph, bool narrows_weights) {
   using namespace quantizer;
   if (std::ranges::none_of(graph.values(), is_conversion)) return graph;
-  const ir::Graph simple = simplify_around_weights(graph);
+  const ir::Graph simple =
+      fit_wide_formats(fit_own_layers(simplify_around_weights(graph, narrows_weights)));
   return lower(simple, own_formats(simple));
 }
 

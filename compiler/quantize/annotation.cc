@@ -13,7 +13,8 @@ double finest_add_scale(const Annotations& annotations, std::span<const ir::Valu
   for (const ir::Value operand : operands) {
     const Annotation& term = annotations[operand.id()];
     const ir::Quantization& held = term.format ? *term.format : *term.parameters->bias.quantization;
-    finest = std::max(finest, std::ranges::max(held.scales) / largest_factor);
+    finest = std::max(finest,
+                      std::ranges::max(held.scales) * (term.is_wide ? 256.0 : 1) / largest_factor);
   }
   return finest;
 }

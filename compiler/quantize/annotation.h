@@ -50,7 +50,8 @@ struct Annotation : Form {
 /// By `Value::id`.
 using Annotations = std::vector<Annotation>;
 
-/// The finest scale that an integer add of `operands` can have. Each has a format or is weighted.
+/// The finest step that the high byte of an add of `operands` can have. Each has a format or is
+/// weighted.
 double finest_add_scale(const Annotations& annotations, std::span<const ir::Value> operands);
 
 }  // namespace ferrule::quantizer

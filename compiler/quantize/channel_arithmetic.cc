@@ -115,6 +115,18 @@ bool subtracts_affine(Value value) {
          !ir::is<ir::Constant>(value.input(0)) && match_affine(value.input(1));
 }
 
+/// One of a quantized model's activations less another.
+bool subtracts_stored(Value value) {
+  const auto is_stored = [&](Value x) {
+    return ir::is<ir::Dequantize>(x) && !is_dequantized_constant(x) && x.shape() == value.shape();
+  };
+  if (!ir::is(value, Function::subtract) || !std::ranges::all_of(value.inputs(), is_stored) ||
+      value.rank() < 2 || value.rank() > 4)
+    return false;
+  const ir::Dim& channels = value.dim(value.rank() == 4 ? 1 : -1);
+  return channels.is_static() && ir::Range{1, most_diagonal_channels}.contains(channels.value());
+}
+
 /// Integers can add but not subtract.
 Value as_sum(ir::Builder& b, Value difference) {
   ChannelAffine negated = *match_affine(difference.input(1));
@@ -135,6 +147,28 @@ std::optional<Value> prelu_as_layers(ir::Builder& b, Value value) {
   if (!commutes) rest.x = ops::relu(b, rest.x);
   const Value positive = commutes ? ops::relu(b, as_layer(b, rest)) : as_layer(b, rest);
   return ops::map(b, Function::add, as_layer(b, *sloped), positive);
+}
+
+/// Zeros beside an image's channels, as a 1x1 conv that copies those.
+std::optional<Value> channel_pad_as_layer(ir::Builder& b, Value value) {
+  const auto pad = ir::match<ir::Pad>(value);
+  if (!pad || pad->op.mode != ir::PadMode::constant || !is_movement(value) || value.rank() != 4)
+    return std::nullopt;
+  const Value x = pad->input(0);
+  const ir::Dim before = pad->op.before[1], after = pad->op.after[1];
+  const ir::Range usable{0, most_diagonal_channels};
+  const auto suits = [&](const ir::Dim& size) {
+    return size.is_static() && usable.contains(size.value());
+  };
+  if (pad->op.before != ir::Shape{0, before, 0, 0} || pad->op.after != ir::Shape{0, after, 0, 0} ||
+      !suits(before) || !suits(after) || !suits(x.dim(1)) || x.dim(1) == 0)
+    return std::nullopt;
+  const std::int64_t inputs = x.dim(1).value(), outputs = value.dim(1).value();
+  Tensor weights(DType::float32, {outputs, inputs, 1, 1});
+  for (std::int64_t c = 0; c < inputs; ++c)
+    weights.elements<float>()[(before.value() + c) * inputs + c] = 1;
+  return b.add(ir::Conv{{{}, {}}}, x, b.constant(weights),
+               b.constant(Tensor(DType::float32, {outputs})));
 }
 
 std::optional<PerChannel> diagonal_of(Value matmul) {
@@ -159,7 +193,26 @@ std::optional<PerChannel> diagonal_of(Value matmul) {
 std::optional<Value> as_weighted_layers(ir::Builder& b, Value value) {
   const std::optional<ChannelAffine> affine = match_affine(value);
   if (affine) return as_layer(b, *affine);
+  if (ir::is<ir::Pad>(value)) return channel_pad_as_layer(b, value);
   return subtracts_affine(value) ? as_sum(b, value) : prelu_as_layers(b, value);
+}
+
+std::optional<Value> as_exact_layers(ir::Builder& b, Value value,
+                                     const std::function<Value(Value)>& same_format) {
+  if (subtracts_stored(value)) {
+    const Value y = value.input(1);
+    const auto channels = static_cast<std::size_t>(y.dim(y.rank() == 4 ? 1 : -1).value());
+    return ops::map(b, Function::add,
+                    as_layer(b, {y, PerChannel(channels, -1), PerChannel(channels)}),
+                    value.input(0));
+  }
+  const std::optional<Value> product = match_prelu(value);
+  if (!product) return subtracts_affine(value) ? std::nullopt : as_weighted_layers(b, value);
+  // That is x + (slopes - 1) * min(x, 0).
+  ChannelAffine bend = *match_affine(*product);
+  const Value x = std::exchange(bend.x, same_format(ops::Array(b, bend.x).at_most(0)));
+  for (float& factor : bend.factors) factor -= 1;
+  return ops::map(b, Function::add, as_layer(b, bend), x);
 }
 
 std::vector<bool> find_dependent_arithmetic(const ir::Graph& graph) {

@@ -2,6 +2,7 @@
 // weights.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -20,5 +21,10 @@ std::vector<bool> find_dependent_arithmetic(const ir::Graph& graph);
 
 /// Moves a matmul by a diagonal into the matmul that alone reads it. It leaves one node fewer.
 std::optional<ir::Value> fold_diagonal_forwards(ir::Rewriter& b, ir::Value value);
+
+/// As `as_weighted_layers`, for a node on a quantized value. It has one layer, and rounds nothing
+/// but a PReLU's negative part, which `same_format` holds exactly.
+std::optional<ir::Value> as_exact_layers(ir::Builder& b, ir::Value value,
+                                         const std::function<ir::Value(ir::Value)>& same_format);
 
 }  // namespace ferrule::quantizer

@@ -6,6 +6,7 @@
 #include "compiler/ops/resize.h"
 #include "compiler/quantize/elementwise.h"
 #include "compiler/quantize/layer.h"
+#include "compiler/quantize/spectra.h"
 
 namespace ferrule::quantizer {
 namespace {
@@ -39,6 +40,7 @@ std::map<std::string, std::string> explain_float_nodes(const ir::Graph& graph,
                                                        const KeptFloat& unlike_concats) {
   const std::vector<Form> forms = find_integer_forms(graph, {});
   const std::vector<std::optional<ir::Value>> arguments = find_arguments(graph);
+  const std::vector<bool> is_spectrum = find_linear_spectra(graph);
   std::map<std::string, std::string> reasons;
   std::map<std::string, bool> is_float_by_choice;  // All the nodes of a name must be.
   for (const ir::Value value : graph.values()) {
@@ -50,6 +52,8 @@ std::map<std::string, std::string> explain_float_nodes(const ir::Graph& graph,
     if (unlike_concats.contains(value.id())) {
       reasons[name] =
           "left in float, since its parts differ too much in range to share one int8 scale";
+    } else if (is_spectrum[value.id()]) {
+      reasons[name] = "left in float, since a spectrum's range is too wide until its logarithm";
     } else if (!has_form && value.dtype() == DType::float32) {
       if (const auto reason = why_formless(value)) reasons[name] = *reason;
     }

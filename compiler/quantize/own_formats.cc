@@ -10,7 +10,9 @@
 #include <vector>
 
 #include "compiler/ir/analysis.h"
+#include "compiler/quantize/curves.h"
 #include "compiler/quantize/elementwise.h"
+#include "compiler/quantize/scales.h"
 #include "compiler/quantize/shared_parameters.h"
 
 namespace ferrule::quantizer {
@@ -22,15 +24,33 @@ using ir::Value;
 struct Request {
   ir::Quantization format;
   Interval clamp;
+  bool is_wide = false;
 
   bool operator==(const Request&) const = default;
 };
 
-/// Whether int32 holds a matmul of any two activations, the right one with this zero point.
-bool has_room_for_sums(Value matmul, std::int32_t right_zero_point) {
-  const std::int64_t largest = std::max(127 - right_zero_point, 128 + right_zero_point);
-  return matmul.input(0).dim(-1).range().max <=
-         std::numeric_limits<std::int32_t>::max() / (int8_steps * largest);
+/// Whether int32 holds the sum of `count` terms of this size.
+bool has_room_for(const ir::Dim& count, std::int64_t term) {
+  return count.range().max <=
+         std::numeric_limits<std::int32_t>::max() / std::max<std::int64_t>(term, 1);
+}
+
+/// The most steps that lie between the zero point and any level within `clamp`.
+std::int64_t reach_of(const ir::Quantization& format, DType dtype, const Interval& clamp = {}) {
+  const ir::Range levels = requantize_to(format, clamp, dtype).bounds();
+  return std::max(levels.max - format.zero_point(), format.zero_point() - levels.min);
+}
+
+/// That of a value's 16-bit integers, which the clamps before their quantize may lessen.
+std::int64_t wide_reach_of(Value stored) {
+  const ir::Quantization& format = *stored.type().quantization;
+  while (is_movement(stored) || ir::is<ir::Pool>(stored)) stored = stored.input(0);
+  Interval bounds;
+  if (ir::is<ir::Quantize>(stored)) {
+    for (auto clamp = match_clamp(stored.input(0)); clamp; clamp = match_clamp(clamp->operand))
+      bounds = compose(clamp->bounds, bounds);
+  }
+  return reach_of(format, DType::int16, bounds);
 }
 
 class OwnFormats {
@@ -41,6 +61,7 @@ class OwnFormats {
         uses_(ir::count_uses(graph, ir::output_values(graph))),
         annotations_(forms_.size()),
         is_exact_(forms_.size()),
+        reaches_(forms_.size()),
         met_(forms_.size()) {}
 
   Annotations annotate() && {
@@ -59,7 +80,7 @@ class OwnFormats {
     return std::ranges::all_of(values, [&](Value value) { return is_exact(value); });
   }
 
-  /// Whether int8 or int32 holds the value with nothing lost.
+  /// Whether its format, or int32, holds the value with nothing lost.
   bool is_unrounded(Value value) {
     return is_exact(value) || (has_long_sums(annotation(value).role) && !annotation(value).format);
   }
@@ -80,21 +101,30 @@ class OwnFormats {
     Annotation& own = annotation(value);
     if (ir::is<ir::Dequantize>(value)) {
       const Value stored = value.input(0);
-      if (!stored.type().is_per_tensor_int8() || ir::is<ir::Constant>(stored)) return;
+      if (!stored.type().is_per_tensor() || ir::is<ir::Constant>(stored)) return;
       own = {{Role::folded, {stored}}, stored.type().quantization};
+      own.is_wide = stored.dtype() == DType::int16;
       is_exact_[value.id()] = true;
+      reaches_[value.id()] = own.is_wide ? wide_reach_of(stored) : int8_steps;
       return;
     }
     const Form& form = forms_[value.id()];
-    if (!are_exact(form.operands)) return;
-    const auto format_of = [&](std::size_t k) { return *annotation(form.operands[k]).format; };
+    if (form.operands.empty() || !are_exact(form.operands)) return;
+    const Annotation& first = annotation(form.operands[0]);
+    const std::int64_t reach = reaches_[form.operands[0].id()];
     if (form.role == Role::carried) {
-      own = {form, format_of(0)};
+      own = {form, first.format};
+      own.is_wide = first.is_wide;
       is_exact_[value.id()] = true;
-    } else if (form.role == Role::matmul && has_room_for_sums(value, format_of(1).zero_point())) {
-      own = {form};
+      reaches_[value.id()] = reach;
+    } else if (form.role == Role::matmul) {
+      const Annotation& right = annotation(form.operands[1]);
+      if (!right.is_wide &&
+          has_room_for(value.input(0).dim(-1), reach * reach_of(*right.format, DType::int8)))
+        own = {form};
     } else if (form.role == Role::weighted && ir::is<ir::Dequantize>(value.input(1))) {
-      if (auto kept = parameters_.of(value, {format_of(0)})) own = {form, {}, {}, std::move(kept)};
+      if (auto kept = parameters_.of(value, {.input = *first.format, .own_reach = reach}))
+        own = {form, {}, {}, std::move(kept)};
     }
   }
 
@@ -102,7 +132,8 @@ class OwnFormats {
   std::optional<Request> passed_on(Value value, const Request& request) const {
     const Role role = forms_[value.id()].role;
     if (role == Role::clamp)
-      return Request{request.format, compose(match_clamp(value)->bounds, request.clamp)};
+      return Request{request.format, compose(match_clamp(value)->bounds, request.clamp),
+                     request.is_wide};
     const bool would_move_zero = request.clamp.low > 0 || request.clamp.high < 0;
     if (ir::is<ir::Pad>(value) && would_move_zero) return std::nullopt;
     const bool commutes = role == Role::carried || role == Role::concat;
@@ -123,8 +154,8 @@ class OwnFormats {
     for (auto value = graph_.values().rbegin(); value != graph_.values().rend(); ++value) {
       std::optional<Request>& own = requests[value->id()];
       if (is_exact(*value) || ir::is<ir::Constant>(*value)) own.reset();
-      if (ir::is<ir::Quantize>(*value) && value->type().is_per_tensor_int8())
-        own = Request{*value->type().quantization};
+      if (ir::is<ir::Quantize>(*value) && value->type().is_per_tensor())
+        own = Request{*value->type().quantization, {}, value->dtype() == DType::int16};
       const std::optional<Request> passed = own ? passed_on(*value, *own) : std::nullopt;
       for (const Value input : value->inputs()) ask(input, passed);
     }
@@ -161,6 +192,7 @@ class OwnFormats {
   void grant(Value value, const Form& form, const Request& request) {
     Annotation& own = annotation(value);
     own = {form, request.format, request.clamp, own.parameters};
+    own.is_wide = request.is_wide;
     met_[value.id()] = request;
   }
 
@@ -179,17 +211,33 @@ class OwnFormats {
     grant(value, only_rescales ? Form{Role::clamp, {head}} : form_of(head), request);
     annotation(value).clamp = of_head.clamp;
     annotation(value).beside = only_rescales ? value : head;
+    if (annotation(value).role == Role::table) use_curve_if_wide(annotation(value));
+  }
+
+  /// A table has an entry for each of 256 levels, and gives one of 256.
+  void use_curve_if_wide(Annotation& function) {
+    const Annotation& argument = annotation(function.operands[0]);
+    if (!function.is_wide && !argument.is_wide) return;
+    const auto real_reach = [](const Annotation& each) {
+      return each.format->scale() * static_cast<double>(reach_of(*each.format, each.dtype()));
+    };
+    function.curve = std::make_shared<const ir::Curve>(fit_curve(
+        *function.beside, function.operands[0], real_reach(argument), real_reach(function)));
   }
 
   bool can_compute(Value value, const Request& request) {
     const auto& [role, operands] = forms_[value.id()];
     switch (role) {
-      case Role::average:
+      case Role::average: {
+        const auto pool = ir::match<ir::Pool>(value);
+        return are_exact(operands) && (!pool || has_room_for(*pool->op.divisor(operands[0].shape()),
+                                                             reaches_[operands[0].id()]));
+      }
       case Role::product:
       case Role::table: return are_exact(operands);
       case Role::add:
-        return has_integer_terms(value) &&
-               request.format.scale() >= finest_add_scale(annotations_, operands);
+        return has_integer_terms(value) && request.format.scale() * (request.is_wide ? 256.0 : 1) >=
+                                               finest_add_scale(annotations_, operands);
       case Role::concat:
         return std::ranges::all_of(operands, [&](Value part) { return can_meet(part, request); });
       default: return false;
@@ -212,10 +260,11 @@ class OwnFormats {
   std::vector<Form> forms_;
   std::vector<std::int64_t> uses_;
   Annotations annotations_;
-  /// Which values are int8 ones dequantized, and at most moved since.
+  /// Which values are integers dequantized, and at most moved since.
   std::vector<bool> is_exact_;
+  std::vector<std::int64_t> reaches_;  ///< Of those, in steps.
   std::vector<std::optional<Request>> requests_;
-  /// What each inexact value's int8 form has been made for.
+  /// What each inexact value's integer form has been made for.
   std::vector<std::optional<Request>> met_;
   SharedParameters parameters_;
 };

@@ -6,7 +6,7 @@
 
 namespace ferrule::quantizer {
 
-/// Annotates the float nodes that lie between dequantizes and quantizes of per-tensor int8. No
+/// Annotates the float nodes that lie between dequantizes and quantizes of one scale. No
 /// value is rounded but as the model rounds it, and weights keep their own integers.
 Annotations own_formats(const ir::Graph& graph);
 

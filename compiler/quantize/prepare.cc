@@ -9,6 +9,7 @@
 #include "compiler/ops/arrange.h"
 #include "compiler/ops/rows.h"
 #include "compiler/passes/recognise.h"
+#include "compiler/passes/rules.h"
 #include "compiler/passes/simplify.h"
 #include "compiler/quantize/gate_forms.h"
 #include "compiler/quantize/opening.h"
@@ -38,7 +39,10 @@ ir::Graph widen_floats(const ir::Graph& graph, Ports ports) {
       op.body = wide_body;
       return b.add(std::move(op), std::move(inputs));
     }
-    if (ir::is<ir::Bitcast>(value)) inputs[0] = ops::cast(b, inputs[0], value.input(0).dtype());
+    if (ir::is<ir::Bitcast>(value) || ir::is<ir::While>(value)) {
+      for (std::size_t i = 0; i < inputs.size(); ++i)
+        inputs[i] = ops::cast(b, inputs[i], value.input(i).dtype());
+    }
     const bool is_short = is_short_float(value.dtype());
     if (is_short && ports == Ports::widened && ir::is<ir::Input>(value)) {
       return b.input("", {DType::float32, value.shape()});
@@ -53,18 +57,6 @@ ir::Graph widen_floats(const ir::Graph& graph, Ports ports) {
     outputs.push_back({label, ports == Ports::kept ? ops::cast(b, result, value.dtype()) : result});
   }
   return b.finish(std::move(outputs));
-}
-
-/// The new conv has two windows.
-std::optional<Value> lift_conv(ir::Rewriter& b, Value value) {
-  const auto conv = ir::match<ir::Conv>(value);
-  if (!conv || conv->op.windows.size() != 1) return std::nullopt;
-  const auto lifted = [&](Value x) {
-    return b.add(ir::Reshape{{x.dim(0), x.dim(1), 1, x.dim(2)}}, x);
-  };
-  const Value sums = b.add(ir::Conv{{{}, conv->op.windows[0]}, conv->op.groups},
-                           lifted(conv->input(0)), lifted(conv->input(1)), conv->input(2));
-  return b.add(ir::Reshape{value.shape()}, sums);
 }
 
 /// The new matmul's left side isn't constant.
@@ -115,7 +107,7 @@ ir::Graph prepare(const ir::Graph& graph, const std::optional<RangesFile>& range
     opened = open(passes::recognise_composites(wide));
   }
   if (rows != nullptr) opened = fit_gates(opened);
-  return simplify(ir::rewrite(opened, {lift_conv, put_constant_right,
+  return simplify(ir::rewrite(opened, {passes::lift_conv, put_constant_right,
                                        std::bind_front(lead_with_batch, lengths_in(opened))}));
 }
 

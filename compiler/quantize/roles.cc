@@ -7,6 +7,7 @@
 #include "compiler/ops/rows.h"
 #include "compiler/quantize/elementwise.h"
 #include "compiler/quantize/layer.h"
+#include "compiler/quantize/spectra.h"
 
 namespace ferrule::quantizer {
 namespace {
@@ -115,10 +116,11 @@ std::vector<Form> find_integer_forms(const ir::Graph& graph, const KeptFloat& ke
   std::vector<bool> is_wanted(arguments.size());
   for (const ir::Output& output : graph.outputs()) is_wanted[output.value.id()] = true;
   std::vector<bool> only_clamps(arguments.size());
-  std::vector<bool> is_kept(arguments.size());
+  std::vector<bool> is_kept = find_linear_spectra(graph);
   for (const Value value : graph.values()) {
     is_kept[value.id()] =
-        kept_float.contains(value.id()) || std::ranges::any_of(value.inputs(), [&](Value input) {
+        is_kept[value.id()] || kept_float.contains(value.id()) ||
+        std::ranges::any_of(value.inputs(), [&](Value input) {
           return arguments[value.id()] && arguments[input.id()] && is_kept[input.id()];
         });
     if (const auto clamp = match_clamp(value)) {

@@ -21,7 +21,7 @@ std::string circumstances(ir::Value layer, const Surroundings& surroundings) {
   const ir::Value weights = stored_weights(layer);
   const LayerShape shape(layer);
   add(ir::constant_of(weights)->shape());
-  add(std::array{shape.weights_axis, shape.groups});
+  add(std::array{shape.weights_axis, shape.groups, surroundings.own_reach});
   add(std::array{shape.coverage, double{surroundings.input.scale()}});
   add(surroundings.input_means);
   add(surroundings.input_gains);
@@ -48,7 +48,7 @@ std::shared_ptr<const Parameters> SharedParameters::of(ir::Value layer,
   if (!is_new) return entry->second;
 
   std::optional<Parameters> made = weights.type().quantization
-                                       ? keep_parameters(layer, surroundings.input)
+                                       ? keep_parameters(layer, surroundings)
                                        : quantize_parameters(layer, surroundings);
   if (!made) return nullptr;
   if (made->weights.value == results.last_weights) made->weights.value = results.last_weights;

@@ -72,13 +72,12 @@ double finest_scale(const RealChannel& channel, double input_scale) {
                    smallest_float / input_scale});
 }
 
-/// Whether no input can overflow a channel's sum.
+/// Whether no input within `reach` steps of its zero point can overflow a channel's sum.
 bool fits_int32(std::span<const std::int8_t> weights, std::int32_t zero_point, double bias,
-                bool is_wide = false) {
+                std::int64_t reach) {
   std::int64_t largest_products = 0;
   for (const std::int8_t weight : weights)
-    largest_products +=
-        std::int64_t{std::abs(weight - zero_point)} * (is_wide ? 32768 : int8_steps);
+    largest_products += std::int64_t{std::abs(weight - zero_point)} * reach;
   return std::abs(bias) + static_cast<double>(largest_products) <= largest_sum;
 }
 
@@ -106,7 +105,7 @@ IntegerChannel round_channel(ir::Value layer, const RealChannel& channel, float 
       bias -= weights[i] * channel.folded_zero_points[i / taps];
     }
 
-    if (fits_int32(weights, 0, bias, is_wide))
+    if (fits_int32(weights, 0, bias, is_wide ? 32768 : int8_steps))
       return {std::move(weights), static_cast<std::int32_t>(bias), scale};
   }
 }
@@ -115,12 +114,12 @@ IntegerChannel round_channel(ir::Value layer, const RealChannel& channel, float 
 /// which its sums fit.
 std::optional<IntegerChannel> keep_channel(std::vector<std::int8_t> weights,
                                            std::int32_t zero_point, float scale, double bias,
-                                           float input_scale) {
+                                           const Surroundings& surroundings) {
   for (;; scale *= 2) {
-    const float sum_scale = input_scale * scale;
+    const float sum_scale = surroundings.input.scale() * scale;
     if (sum_scale == 0 || std::isinf(sum_scale)) return std::nullopt;
     const double stored_bias = std::round(bias / sum_scale);
-    if (fits_int32(weights, zero_point, stored_bias))
+    if (fits_int32(weights, zero_point, stored_bias, surroundings.own_reach))
       return IntegerChannel{std::move(weights), static_cast<std::int32_t>(stored_bias), scale};
     for (std::int8_t& weight : weights)
       weight = static_cast<std::int8_t>(std::nearbyint((weight - zero_point) / 2.0) + zero_point);
@@ -136,8 +135,8 @@ void require_finite(ir::Value layer, std::span<const float> elements, std::strin
 }  // namespace
 
 Parameters quantize_parameters(ir::Value layer, const Surroundings& surroundings) {
-  const auto& [input, input_means, input_gains, output_gains, folded_zero_points, is_wide] =
-      surroundings;
+  const auto& [input, input_means, input_gains, output_gains, folded_zero_points, is_wide,
+               own_reach] = surroundings;
   const std::span<const float> real_weights = ir::constant_of(layer.input(1))->elements<float>();
   const std::vector<float> real_bias = bias_of(layer);
   require_finite(layer, real_weights, "weights");
@@ -182,7 +181,7 @@ Parameters quantize_parameters(ir::Value layer, const Surroundings& surroundings
           {input_means.begin(), input_means.end()}};
 }
 
-std::optional<Parameters> keep_parameters(ir::Value layer, const ir::Quantization& input) {
+std::optional<Parameters> keep_parameters(ir::Value layer, const Surroundings& surroundings) {
   const LayerShape shape(layer);
   const Tensor& given = *ir::constant_of(stored_weights(layer));
   const ir::Quantization& own = *stored_weights(layer).type().quantization;
@@ -198,7 +197,7 @@ std::optional<Parameters> keep_parameters(ir::Value layer, const ir::Quantizatio
     for (std::int64_t i = 0; i < shape.depth; ++i) row[i] = stored[shape.weight_index(channel, i)];
     const std::optional<IntegerChannel> kept =
         keep_channel(std::move(row), own.zero_point(channel), own.scale(channel),
-                     real_bias[channel], input.scale());
+                     real_bias[channel], surroundings);
     if (!kept) return std::nullopt;
     for (std::int64_t i = 0; i < shape.depth; ++i)
       stored[shape.weight_index(channel, i)] = kept->weights[i];
@@ -206,7 +205,7 @@ std::optional<Parameters> keep_parameters(ir::Value layer, const ir::Quantizatio
     quantization.scales.push_back(kept->scale);
   }
   return Parameters{{weights == given ? given : weights, quantization},
-                    {bias, ir::accumulator_quantization(input, quantization, 0)}};
+                    {bias, ir::accumulator_quantization(surroundings.input, quantization, 0)}};
 }
 
 }  // namespace ferrule::quantizer

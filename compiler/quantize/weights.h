@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "compiler/ir/graph.h"
+#include "compiler/quantize/interval.h"
 
 namespace ferrule::quantizer {
 
@@ -28,6 +29,8 @@ struct Surroundings {
   /// Each input channel's zero point, if the bias is to subtract them rather than the layer.
   std::span<const std::int32_t> folded_zero_points;
   bool is_wide = false;  ///< Whether the input is int16, with a zero point of 0.
+  /// For a model's own formats: the most steps that the input can be from its zero point.
+  std::int64_t own_reach = int8_steps;
 };
 
 /// The parameters of a conv or matmul whose float ones are constant.
@@ -36,10 +39,10 @@ struct Surroundings {
 /// of rounding them. No input can overflow a sum: a channel's scale is widened until that holds.
 Parameters quantize_parameters(ir::Value layer, const Surroundings& surroundings);
 
-/// The parameters of a conv or matmul whose weights are a dequantized constant, on an `input` of
+/// The parameters of a conv or matmul whose weights are a dequantized constant, on an input of
 /// one scale. The weights keep their integers and scales, except in a channel whose sum could
 /// overflow, as when its bias dwarfs its weights: that channel's scale is widened. Gives nothing if
 /// the scales aren't along the output channels, or no scale will do.
-std::optional<Parameters> keep_parameters(ir::Value layer, const ir::Quantization& input);
+std::optional<Parameters> keep_parameters(ir::Value layer, const Surroundings& surroundings);
 
 }  // namespace ferrule::quantizer

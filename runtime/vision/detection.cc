@@ -18,8 +18,8 @@ std::vector<Detection> best_classes(const Bundle& bundle, const Tensor& output, 
   const std::vector<double> scores = to_doubles(output);
   require(std::ssize(scores) >= (image + 1) * classes, "the model gave too few scores");
   std::vector<Detection> best;
-  for (const auto& [index, probability] :
-       top_classes(std::span(scores).subspan(image * classes, classes))) {
+  for (const auto& [index, probability] : top_classes(
+           std::span(scores).subspan(image * classes, classes), shown_classes, output.dtype())) {
     best.push_back({whole, static_cast<float>(probability), static_cast<std::int32_t>(index)});
   }
   return best;

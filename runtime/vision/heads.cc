@@ -27,7 +27,9 @@ constexpr std::array<HeadInfo, 6> head_infos = {{
     {"yolov8", "[batch, 4 + classes, boxes], with more boxes than classes"},
     {"yolox", "[batch, boxes, 5 + classes], with a box for each cell at strides of 8, 16 and 32"},
     {"detr", "logits [batch, queries, classes + 1] and boxes [batch, queries, 4]"},
-    {"boxes", "[boxes, 6], or boxes [boxes, 4] with float scores and integer classes"},
+    {"boxes",
+     "[boxes, 6], or boxes [boxes, 4] with float scores and integer classes, or the four outputs "
+     "of TFLite_Detection_PostProcess"},
 }};
 
 /// One image's part of an output, as rows of float32.
@@ -97,6 +99,7 @@ class Grid {
 struct Roles {
   std::size_t boxes = 0, scores = 0, classes = 0;
   std::optional<std::int64_t> class_count;
+  bool has_fractions = false;  ///< A box is top, left, bottom and right, as fractions of the input.
 };
 
 struct OutputType {
@@ -104,7 +107,24 @@ struct OutputType {
   Extents shape;  ///< -1 where it is open.
 };
 
+/// Scores and classes are both floats, so only the order tells them apart: TensorFlow 1 puts the
+/// boxes first, and TensorFlow 2 the scores.
+std::optional<Roles> roles_of_tflite(std::span<const OutputType> outputs) {
+  if (outputs.size() != 4) return {};
+  for (const auto [boxes, scores, classes, count] :
+       {std::array<std::size_t, 4>{0, 2, 1, 3}, std::array<std::size_t, 4>{1, 0, 3, 2}}) {
+    const Extents& shape = outputs[scores].shape;
+    if (shape.size() == 2 && outputs[boxes].shape == Extents{1, shape[1], 4} &&
+        outputs[classes].shape == shape && is_float(outputs[classes].dtype) &&
+        outputs[count].shape == Extents{1}) {
+      return Roles{boxes, scores, classes, std::nullopt, true};
+    }
+  }
+  return {};
+}
+
 std::optional<Roles> roles_of_boxes(std::span<const OutputType> outputs) {
+  if (const std::optional<Roles> roles = roles_of_tflite(outputs)) return roles;
   const auto is_rows_of = [](const Extents& shape, std::int64_t columns) {
     return (shape.size() == 2 || shape.size() == 3) && shape.back() == columns;
   };
@@ -151,6 +171,9 @@ Roles find_roles(const Bundle& bundle, std::span<const OutputType> outputs) {
       "the model gives {}, as a YOLO for instance masks does, whose rows hold more than classes; "
       "export the model that only detects",
       describe(bundle.outputs));
+  require(bundle.head == Head::boxes || outputs.empty() || is_float(outputs[0].dtype),
+          "--detect {} reads real numbers, but the model gives {}; export it with float outputs",
+          name_of(bundle.head), describe(bundle.outputs));
   const std::optional<Roles> roles = outputs.empty()              ? std::nullopt
                                      : bundle.head == Head::boxes ? roles_of_boxes(outputs)
                                      : bundle.head == Head::detr
@@ -217,7 +240,8 @@ std::vector<Detection> read_queries(const Matrix& logits, const Matrix& boxes,
 
 /// A row that only fills a fixed size has no score, or a negative class.
 std::vector<Detection> read_boxes(std::span<const Tensor> outputs, const Roles& roles,
-                                  std::int64_t image, float min_score) {
+                                  std::int64_t image, const Preprocessing& input, float min_score) {
+  const auto width = static_cast<float>(input.width), height = static_cast<float>(input.height);
   const bool is_joined = roles.scores == roles.boxes;
   const Matrix boxes(outputs[roles.boxes], image), scores(outputs[roles.scores], image, is_joined),
       classes(outputs[roles.classes], image, is_joined);
@@ -225,8 +249,12 @@ std::vector<Detection> read_boxes(std::span<const Tensor> outputs, const Roles& 
   for (std::int64_t i = 0; i < boxes.rows; ++i) {
     const std::span<const float> box = boxes[i];
     const float score = scores[i][is_joined ? 4 : 0], index = classes[i].back();
-    if (score >= min_score && score > 0 && index >= 0 && index < 0x1p31F)
-      found.push_back({{box[0], box[1], box[2], box[3]}, score, static_cast<std::int32_t>(index)});
+    if (score >= min_score && score > 0 && index >= 0 && index < 0x1p31F) {
+      found.push_back({roles.has_fractions
+                           ? Box{box[1] * width, box[0] * height, box[3] * width, box[2] * height}
+                           : Box{box[0], box[1], box[2], box[3]},
+                       score, static_cast<std::int32_t>(index)});
+    }
   }
   return found;
 }
@@ -269,7 +297,7 @@ std::vector<Detection> read_head(const Bundle& bundle, std::span<const Tensor> o
     case Head::detr:
       return read_queries({outputs[roles.scores], image}, {outputs[roles.boxes], image}, input,
                           min_score);
-    default: return read_boxes(outputs, roles, image, min_score);
+    default: return read_boxes(outputs, roles, image, input, min_score);
   }
 }
 

@@ -16,7 +16,8 @@ ImageInput::ImageInput(const Port& port, const Preprocessing& preprocessing)
   const auto suits = [&](std::int64_t channels, bool has_channels_last) {
     channels_ = channels;
     has_channels_last_ = has_channels_last;
-    return (dtype_ == DType::float32 || (dtype_ == DType::uint8 && has_channels_last)) &&
+    const bool takes_pixels = dtype_ == DType::uint8 || dtype_ == DType::int8;
+    return (dtype_ == DType::float32 || (takes_pixels && has_channels_last)) &&
            channels >= std::ssize(mean) && port.shape.size() == 4 &&
            std::ranges::equal(port.shape, shape(port.shape[0].min), admits);
   };
@@ -27,6 +28,10 @@ ImageInput::ImageInput(const Port& port, const Preprocessing& preprocessing)
           "input '{}' is {}, but photos are prepared as {}; compile with a --resize, --crop, "
           "--mean and --std that suit the model, or use .npy files",
           port.name, describe(port), describe(DType::float32, Extents{1, 3, height_, width_}));
+  require(dtype_ != DType::int8 || (mean == std::vector{0.0F} && preprocessing.std[0] == 1),
+          "input '{}' is {}, which takes each pixel less 128; give its size with --resize or "
+          "--crop, and leave out --preprocess, --mean and --std",
+          port.name, describe(port));
 
   values_.resize(dtype_ == DType::float32 ? channels_ : 0);
   for (std::size_t c = 0; c < values_.size(); ++c) {
@@ -52,6 +57,10 @@ void ImageInput::write(const Row& row, std::int64_t step, Tensor& images, std::i
     if (dtype_ == DType::uint8) {
       std::uint8_t* to = &images.elements<std::uint8_t>()[first];
       for (std::int64_t x = 0; x < count; ++x) to[x * stride] = from[x * step];
+    } else if (dtype_ == DType::int8) {
+      std::int8_t* to = &images.elements<std::int8_t>()[first];
+      for (std::int64_t x = 0; x < count; ++x)
+        to[x * stride] = static_cast<std::int8_t>(from[x * step] - 128);
     } else {
       float* to = &images.elements<float>()[first];
       const std::array<float, 256>& values = values_[c];

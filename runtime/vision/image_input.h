@@ -19,7 +19,8 @@ class ImageInput {
   /// 3, or 1 for grey.
   std::int64_t channels() const { return channels_; }
 
-  /// uint8 for a model that was compiled with --camera, and so normalises pixels itself.
+  /// uint8 or int8 for a model that normalises pixels itself, as a quantized TFLite file does, or
+  /// one that was compiled with --camera.
   DType dtype() const { return dtype_; }
   Extents shape(std::int64_t images) const;
 

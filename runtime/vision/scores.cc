@@ -43,14 +43,18 @@ void check_labels(const Bundle& bundle) {
           bundle.labels.size(), bundle.outputs.front().name, *classes);
 }
 
-std::vector<Prediction> top_classes(std::span<const double> scores, std::int64_t count) {
+std::vector<Prediction> top_classes(std::span<const double> scores, std::int64_t count,
+                                    DType dtype) {
   std::vector<Prediction> top(scores.size());
   for (std::int64_t i = 0; i < std::ssize(scores); ++i) top[i] = {i, scores[i]};
   const auto end = top.begin() + std::min<std::int64_t>(count, std::ssize(top));
   std::ranges::partial_sort(top, end, {}, [](const Prediction& entry) {
     return std::pair(-rank_of(entry.probability), entry.index);
   });
-  if (!top.empty() && !are_probabilities(scores)) {
+  if (dtype == DType::int8 || dtype == DType::uint8) {
+    for (Prediction& entry : top)
+      entry.probability = (entry.probability + (dtype == DType::int8 ? 128 : 0)) / 256;
+  } else if (!top.empty() && !are_probabilities(scores)) {
     const double highest = top.front().probability;
     double sum = 0;
     for (Prediction& entry : top) sum += entry.probability = std::exp(entry.probability - highest);

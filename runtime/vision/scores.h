@@ -22,8 +22,11 @@ struct Prediction {
   double probability = 0;
 };
 
+inline constexpr std::int64_t shown_classes = 5;
+
 /// The likeliest `count` classes, best first. Scores go through a softmax unless they already are
-/// probabilities.
-std::vector<Prediction> top_classes(std::span<const double> scores, std::int64_t count = 5);
+/// probabilities. Those of an 8-bit `dtype` count 256ths, as a quantized softmax gives them.
+std::vector<Prediction> top_classes(std::span<const double> scores, std::int64_t count,
+                                    DType dtype = DType::float32);
 
 }  // namespace ferrule

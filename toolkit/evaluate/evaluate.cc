@@ -33,6 +33,7 @@ std::vector<std::vector<Detection>> boxes_in(const Bundle& bundle, std::span<con
                                              std::int64_t first, std::int64_t examples,
                                              std::span<const Framing> framings) {
   std::vector<std::vector<Detection>> boxes;
+  boxes.reserve(examples);
   for (std::int64_t i = 0; i < examples; ++i) {
     boxes.push_back(
         detect(bundle, outputs, i,

@@ -62,7 +62,7 @@ std::vector<std::vector<Prediction>> predictions(const Bundle& bundle,
   const std::vector<double> scores = to_doubles(outputs.front());
   std::vector<std::vector<Prediction>> examples;
   for (std::span rest(scores); std::ssize(rest) >= *classes; rest = rest.subspan(*classes)) {
-    examples.push_back(top_classes(rest.first(*classes)));
+    examples.push_back(top_classes(rest.first(*classes), shown_classes, outputs.front().dtype()));
   }
   return examples;
 }

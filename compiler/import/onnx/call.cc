@@ -18,10 +18,16 @@ Value Call::input(std::size_t position) {
   return *value;
 }
 
-std::vector<Value> Call::all_inputs() {
+std::vector<Value> Call::all_inputs(std::size_t first) {
   std::vector<Value> values;
-  while (values.size() < inputs_.size()) values.push_back(input(values.size()));
+  while (first < inputs_.size()) values.push_back(input(first++));
   return values;
+}
+
+Value Call::set_outputs(const std::vector<Value>& values) {
+  require(!values.empty(), "it gives no tensors");
+  for (std::size_t k = 1; k < values.size(); ++k) set_output(k, values[k]);
+  return values[0];
 }
 
 std::string Call::input_name(std::size_t position) const {
@@ -115,6 +121,7 @@ Value Call::import_as(Builder& b, std::string_view name, std::vector<std::option
   Call inner(b, node_, std::move(inputs), opset_, known_);
   const Value result = other->import(b, inner);
   read_attributes_.merge(inner.read_attributes_);
+  outputs_.merge(inner.outputs_);
   return result;
 }
 

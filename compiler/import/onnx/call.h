@@ -1,6 +1,7 @@
 // One node, as the function that imports its operator sees it.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -24,19 +25,32 @@ T required(std::optional<T> argument, std::string_view name) {
   return std::move(*argument);
 }
 
+/// Adds the nodes of one of a node's graphs, on values for its inputs, and gives its outputs.
+using GraphAdder = std::function<std::vector<Value>(const Graph&, std::span<const Value>)>;
+
 /// Remembers which inputs and attributes were read, so that none can be ignored by mistake.
 class Call {
  public:
   Call(Builder& b, const Node& node, std::vector<std::optional<Value>> inputs, std::int64_t opset,
-       ops::KnownValues& known)
-      : b_(b), node_(node), inputs_(std::move(inputs)), opset_(opset), known_(known) {}
+       ops::KnownValues& known, GraphAdder add_graph = {})
+      : b_(b),
+        node_(node),
+        inputs_(std::move(inputs)),
+        opset_(opset),
+        known_(known),
+        add_graph_(std::move(add_graph)) {}
 
   const Node& node() const { return node_; }
   std::int64_t opset() const { return opset_; }
+  ops::KnownValues& known() const { return known_; }
+
+  std::vector<Value> add_graph(const Graph& graph, std::span<const Value> inputs = {}) const {
+    return add_graph_(graph, inputs);
+  }
 
   Value input(std::size_t position);
   std::optional<Value> optional_input(std::size_t position);
-  std::vector<Value> all_inputs();
+  std::vector<Value> all_inputs(std::size_t first = 0);
 
   /// An input of one element, as a scalar.
   std::optional<Value> scalar_input(std::size_t position);
@@ -100,9 +114,12 @@ class Call {
   }
   /// For the outputs after the first. It does no harm to set one that isn't wanted.
   void set_output(std::size_t position, Value value) { outputs_.insert_or_assign(position, value); }
+  /// Sets them all, and gives the first.
+  Value set_outputs(const std::vector<Value>& values);
   const std::map<std::size_t, Value>& outputs() const { return outputs_; }
 
   /// Imports the standard operator `name`, with this node's attributes, on other inputs.
+  /// Its further outputs become this node's.
   Value import_as(Builder& b, std::string_view name, std::vector<std::optional<Value>> inputs);
 
   void require_all_read() const;
@@ -118,6 +135,7 @@ class Call {
   std::vector<std::optional<Value>> inputs_;
   std::int64_t opset_;
   ops::KnownValues& known_;
+  GraphAdder add_graph_;
   std::set<std::string> read_attributes_;
   std::set<std::size_t> read_inputs_;
   std::map<std::size_t, Value> outputs_;

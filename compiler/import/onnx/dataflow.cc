@@ -24,6 +24,7 @@ std::vector<std::string> captures_of(const Attributes& attributes) {
       for (const std::string& output : node.outputs) read.erase(output);
     }
     for (const auto& initializer : graph.initializers) read.erase(initializer.first);
+    for (const std::string& input : graph.inputs) read.erase(input);
     captures.merge(read);
   }
   return {captures.begin(), captures.end()};

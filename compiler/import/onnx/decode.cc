@@ -138,6 +138,9 @@ Graph decode_graph(const schema::GraphProto& proto, ExternalData& external) {
     graph.initializers.emplace(name, decode_tensor(tensor, name, external));
   }
   for (const auto& output : proto.output()) graph.outputs.push_back(output.name());
+  for (const auto& input : proto.input()) {
+    if (!graph.initializers.contains(input.name())) graph.inputs.push_back(input.name());
+  }
   return graph;
 }
 

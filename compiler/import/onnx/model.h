@@ -55,6 +55,7 @@ struct Graph {
   std::map<std::string, Tensor> initializers;
   std::vector<Node> nodes;  ///< Each comes after those that it depends on.
   std::vector<std::string> outputs;
+  std::vector<std::string> inputs;  ///< Those that have no initializer.
 };
 
 /// An operator that the model defines for itself.

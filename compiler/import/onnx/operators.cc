@@ -8,9 +8,12 @@ namespace {
 
 auto tables() {
   return std::to_array<std::span<const Operator>>({
-      {&conditional, 1},
       arithmetic_operators(),
       attention_operators(),
+      audio_operators(),
+      control_operators(),
+      fused_operators(),
+      fused_attention_operators(),
       indexing_operators(),
       layer_operators(),
       movement_operators(),

@@ -23,11 +23,12 @@ const Operator* find_operator(std::string_view name);
 /// In order of name.
 std::vector<Operator> all_operators();
 
-/// Has no `import`, as the importer itself runs the branch that is taken.
-inline constexpr Operator conditional{"If", nullptr, "The condition must be known when compiling."};
-
 std::span<const Operator> arithmetic_operators();
 std::span<const Operator> attention_operators();
+std::span<const Operator> audio_operators();
+std::span<const Operator> control_operators();
+std::span<const Operator> fused_operators();
+std::span<const Operator> fused_attention_operators();
 std::span<const Operator> indexing_operators();
 std::span<const Operator> layer_operators();
 std::span<const Operator> movement_operators();

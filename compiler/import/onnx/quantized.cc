@@ -3,6 +3,7 @@
 #include "compiler/ops/quantized.h"
 
 #include "compiler/import/onnx/operators.h"
+#include "compiler/ops/arrange.h"
 #include "compiler/ops/array.h"
 #include "compiler/ops/layers.h"
 #include "compiler/ops/normalisations.h"
@@ -51,7 +52,7 @@ Value dynamic_quantize_linear(Builder& b, Call& call) {
   const ops::Scaling scaling = ops::covering_scaling(b, call.input(0));
   call.set_output(1, scaling.scale);
   call.set_output(2, *scaling.zero_point);
-  return ops::quantize(b, call.input(0), scaling, DType::uint8);
+  return ops::dynamic_quantize(b, call.input(0), scaling);
 }
 
 Value conv_integer(Builder& b, Call& call) {
@@ -62,6 +63,70 @@ Value conv_integer(Builder& b, Call& call) {
 Value matmul_integer(Builder& b, Call& call) {
   const Value left = ops::centered(b, call.input(0), call.optional_input(2), -2);
   return ops::matmul(b, left, ops::centered(b, call.input(1), call.optional_input(3), -1));
+}
+
+Value with_bias(Builder& b, Value x, std::optional<Value> bias) {
+  return bias ? ops::Array(b, x) + *bias : x;
+}
+
+Value matmul_integer_to_float(Builder& b, Call& call) {
+  return with_bias(b,
+                   ops::scaled_matmul(b, call.input(0), {call.input(2), call.optional_input(4)},
+                                      call.input(1), {call.input(3), call.optional_input(5)}),
+                   call.optional_input(6));
+}
+
+Value dynamic_quantize_matmul(Builder& b, Call& call) {
+  const ops::Scaling scaling = ops::covering_scaling(b, call.input(0));
+  const Value left = ops::dynamic_quantize(b, call.input(0), scaling);
+  return with_bias(
+      b,
+      ops::scaled_matmul(b, left, scaling, call.input(1), {call.input(2), call.optional_input(3)}),
+      call.optional_input(4));
+}
+
+/// In float, on the weights' real numbers.
+Value dynamic_quantize_lstm(Builder& b, Call& call) {
+  std::vector<std::optional<Value>> inputs;
+  while (inputs.size() < 8) inputs.push_back(call.optional_input(inputs.size()));
+  for (const std::size_t k : {1, 2}) {
+    const Value weights = call.input(k);
+    require(weights.rank() == 3, "expected weights [directions, inputs, 4 * hidden], got {}",
+            weights.type());
+    const auto spread = [&](std::size_t position) {
+      return ops::reshape(b, call.input(position), {weights.dim(0), 1, -1});
+    };
+    inputs[k] = ops::swap_axes(
+        b, ops::dequantize(b, weights, {spread(6 + 2 * k), spread(7 + 2 * k)}), 1, 2);
+  }
+  return call.import_as(b, "LSTM", inputs);
+}
+
+/// In float, on the weights' real numbers. Those are stored as [N, blocks of K, bytes].
+Value matmul_n_bits(Builder& b, Call& call) {
+  call.ignore("accuracy_level");  // It lets the activations be rounded.
+  const ir::Dim inputs = call.get<std::int64_t>("K"), outputs = call.get<std::int64_t>("N");
+  const std::int64_t bits = call.integer("bits", 4), block = call.get<std::int64_t>("block_size");
+  require(block >= 1, "a block can't have {} elements", block);
+  const ir::Dim blocks = (inputs - 1) / block + 1;
+  const auto by_block = [&](Value numbers) {
+    const Value rows = ops::reshape(b, numbers, {outputs, -1});
+    return ops::Array(b, b.add(ir::Slice{1, 0, blocks}, rows))
+        .as(DType::float32)
+        .reshaped({outputs, blocks, 1});
+  };
+  const ops::Array levels = ops::Array(b, ops::unpack_bits(b, call.input(1), bits))
+                                .reshaped({outputs, blocks, block})
+                                .as(DType::float32);
+  const std::optional<Value> zeros = call.optional_input(3);
+  const ops::Array zero =
+      !zeros ? levels.like(1 << (bits - 1))
+             : by_block(is_float(zeros->dtype()) ? *zeros : ops::unpack_bits(b, *zeros, bits));
+  const Value rows = ((levels - zero) * by_block(call.input(2)))
+                         .as(call.input(0).dtype())
+                         .reshaped({outputs, blocks * block});
+  const Value weights = ops::swap_axes(b, b.add(ir::Slice{1, 0, inputs}, rows), 0, 1);
+  return with_bias(b, ops::matmul(b, call.input(0), weights), call.optional_input(5));
 }
 
 /// The input at `position`, by the scale and zero point after it.
@@ -143,7 +208,8 @@ Value qlinear_where(Builder& b, Call& call) {
 }
 
 constexpr auto whole_bytes = "Integers of 8 bits or more.";
-constexpr auto on_the_host = "Always on the host.";
+constexpr auto on_the_host =
+    "On the host, unless the model is [calibrated](import.md#quantized-models).";
 constexpr auto channels_first_only = "Channels first.";
 
 constexpr auto quantized_table = std::to_array<Operator>({
@@ -155,6 +221,11 @@ constexpr auto quantized_table = std::to_array<Operator>({
     {"QLinearMatMul", qlinear_matmul, "An int8 result needs a constant scale."},
     {"QuantizeLinear", quantize_linear, whole_bytes},
     {"com.microsoft.DequantizeLinear", dequantize_linear, whole_bytes},
+    {"com.microsoft.DynamicQuantizeLSTM", dynamic_quantize_lstm, "Its activations aren't rounded."},
+    {"com.microsoft.DynamicQuantizeMatMul", dynamic_quantize_matmul, on_the_host},
+    {"com.microsoft.MatMulIntegerToFloat", matmul_integer_to_float, on_the_host},
+    {"com.microsoft.MatMulNBits", matmul_n_bits,
+     "Weights of 2, 4 or 8 bits, which become floats. No `g_idx`."},
     {"com.microsoft.QGemm", qgemm},
     {"com.microsoft.QLinearAdd", qlinear<2>},
     {"com.microsoft.QLinearAveragePool", qlinear<1>, channels_first_only},

@@ -206,7 +206,7 @@ constexpr auto resampling_table = std::to_array<Operator>({
     {"Resize", resize,
      "To keep the aspect ratio, the resized dimensions must be fixed. [Follows ONNX "
      "Runtime](import.md#resizing) where that differs from ONNX's reference."},
-    {"RoiAlign", roi_align, "`sampling_ratio` must be 1 or more."},
+    {"RoiAlign", roi_align, "Without a `sampling_ratio`, a bin may be at most 4,096 pixels wide."},
     {"Upsample", upsample},
 });
 

@@ -37,9 +37,9 @@ class Survey {
  public:
   Survey(const Model& model, const NodeNames& names) : model_(model), names_(names) {}
 
-  void run() {
+  void run(Branches branches) {
     visit(model_.graph, model_.opset, 0);
-    unsupported_.require_none();
+    if (branches == Branches::count || has_sure_refusal_) unsupported_.require_none();
     if (bad_opset_) refuse_opset(*bad_opset_, model_.opset);
   }
 
@@ -59,11 +59,15 @@ class Survey {
         include(visit_function(node.operator_name, depth + 1));
       } else if (!find_operator(node.operator_name)) {
         unsupported_.add({node.operator_name, node.name, node.source, names_.display_name(node)});
+        has_sure_refusal_ |= open_branches_ == 0;
       }
+      const int is_branch = node.operator_name == "If" ? 1 : 0;
+      open_branches_ += is_branch;
       for (const auto& entry : node.attributes) {
         const auto* subgraph = std::get_if<Subgraph>(&entry.second);
         if (subgraph) include(visit(**subgraph, opset, depth + 1));
       }
+      open_branches_ -= is_branch;
     }
     return {inner.nodes + std::ssize(graph.nodes), inner.depth + 1};
   }
@@ -83,12 +87,16 @@ class Survey {
   const Model& model_;
   const NodeNames& names_;
   UnsupportedOperators unsupported_;
+  int open_branches_ = 0;
+  bool has_sure_refusal_ = false;
   std::optional<std::int64_t> bad_opset_;
   std::map<std::string, std::optional<Expansion>> functions_;  ///< Empty while being visited.
 };
 
 }  // namespace
 
-void require_supported(const Model& model, const NodeNames& names) { Survey(model, names).run(); }
+void require_supported(const Model& model, const NodeNames& names, Branches branches) {
+  Survey(model, names).run(branches);
+}
 
 }  // namespace ferrule::onnx

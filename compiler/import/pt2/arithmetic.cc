@@ -98,17 +98,6 @@ Value power(Builder& b, Call& c) {
   return ops::power(b, base, exponent.rank() == 0 ? exponent : Value(x["exponent"]));
 }
 
-Value arctangent(Builder& b, Call& c) {
-  const Promoted operands(b, c, {"self", "other"});
-  const Array y = operands["self"];
-  const Array x = operands["other"];
-  // The reciprocal tells -0 from 0.
-  const auto is_negative = [](const Array& a) { return (a < 0) | (a.like(1) / a < 0); };
-  const Array ratio = y.like(0).where(y.equals(0).apply(Function::bit_and, x.equals(x)), y / x);
-  const Array half_turn = y.like(-std::numbers::pi).where(is_negative(y), std::numbers::pi);
-  return ratio.apply(Function::atan) + half_turn.where(is_negative(x), 0);
-}
-
 Value clamp(Builder& b, Call& c) {
   const Promoted x(b, c, {"self", "min", "max"});
   const auto limit = [&](std::string_view name) {
@@ -248,7 +237,7 @@ constexpr Operator arithmetic_table[] = {
     {"remainder", binary_of<ops::modulo>},
     {"fmod", binary<Function::remainder>},
     {"pow", power},
-    {"atan2", arctangent},
+    {"atan2", binary_of<ops::arctangent>},
     {"minimum", minimum},
     {"maximum", maximum},
     {"clamp clip clamp_min clamp_max", clamp},

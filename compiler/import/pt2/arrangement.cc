@@ -25,6 +25,24 @@ Value concat(Builder& b, Call& c) {
   return parts.empty() ? ops::zeros(b, c.result().dtype, {0}) : ops::concat(b, parts, axis);
 }
 
+/// Vectors are joined end to end, and anything else along its second axis.
+Value stack_horizontally(Builder& b, Call& c) {
+  std::vector<Value> parts = promoted_parts(b, c);
+  for (Value& part : parts) part = part.rank() == 0 ? ops::reshape(b, part, {1}) : part;
+  return ops::concat(b, parts, !parts.empty() && parts[0].rank() == 1 ? 0 : 1);
+}
+
+/// A vector stands for a row if the parts are joined along axis 0 or 2, and else for a column.
+template <std::int64_t axis>
+Value stack_along(Builder& b, Call& c) {
+  std::vector<Value> parts = promoted_parts(b, c);
+  for (Value& part : parts) {
+    if (part.rank() < 2) part = ops::along(b, part, axis == 1 ? 0 : 1, 2);
+    if (part.rank() == axis) part = ops::unsqueeze(b, part, {axis});
+  }
+  return ops::concat(b, parts, axis);
+}
+
 Value broadcast_together(Builder& b, Call& c, std::vector<Value> parts) {
   require(!parts.empty(), "it has no tensors");
   Value widest = parts[0];
@@ -113,6 +131,10 @@ constexpr Operator arrangement_table[] = {
     {"cat concat concatenate", concat},
     {"stack",
      [](Builder& b, Call& c) { return ops::stack(b, promoted_parts(b, c), c.integer("dim", 0)); }},
+    {"hstack", stack_horizontally},
+    {"vstack row_stack", stack_along<0>},
+    {"column_stack", stack_along<1>},
+    {"dstack", stack_along<2>},
     {"broadcast_tensors",
      [](Builder& b, Call& c) { return broadcast_together(b, c, c.values("tensors")); }},
     {"meshgrid", meshgrid},

@@ -4,6 +4,8 @@
 
 #include "base/overloaded.h"
 #include "compiler/ir/interpret.h"
+#include "compiler/ops/arrange.h"
+#include "compiler/ops/fourier.h"
 
 namespace ferrule::pt2 {
 namespace {
@@ -24,10 +26,23 @@ T only(const std::vector<T>& items, std::string_view name, const std::optional<T
 
 }  // namespace
 
+bool Context::is_complex(const Item& item) const {
+  const auto* name = std::get_if<Name>(&item);
+  const auto record = name ? program.records.find(name->text) : program.records.end();
+  return record != program.records.end() ? record->second.is_complex
+                                         : std::holds_alternative<std::complex<double>>(item);
+}
+
 Value Context::value_of(const Item& item, std::string_view name) {
   return std::visit(
       Overloaded{
-          [&](const Name& reference) { return storages.read(reference.text); },
+          [&](const Name& reference) {
+            const Value whole = storages.read(reference.text);
+            return part && is_complex(item) ? ops::select(b, whole, -1, *part) : whole;
+          },
+          [&](std::complex<double> z) {
+            return b.constant(Tensor::of<double>({2}, {z.real(), z.imag()}));
+          },
           [&](bool truth) { return ops::scalar(b, DType::boolean, truth ? 1 : 0); },
           [&](std::int64_t integer) { return b.constant(Tensor::of<std::int64_t>({}, {integer})); },
           [&](double real) { return ops::scalar(b, DType::float64, real); },
@@ -70,6 +85,11 @@ const std::string& Call::tensor_name(std::string_view name) {
 }
 
 Value Call::value(std::string_view name) { return context_.value_of(read_one(name), name); }
+
+Value Call::complex(std::string_view name) {
+  const Array x = Array(context_.b, value(name)).as(result().dtype);
+  return is_complex(name) ? Value(x) : ops::complex(context_.b, x, x.like(0));
+}
 
 std::optional<Value> Call::optional_value(std::string_view name) {
   return has(name) ? std::optional(value(name)) : std::nullopt;
@@ -165,7 +185,7 @@ void Call::require_all_read() const {
 const Record& Call::record(const std::string& name) const {
   const auto found = context_.program.records.find(name);
   require(found != context_.program.records.end(),
-          "'{}' is sparse, complex or an 8-bit float, which isn't supported", name);
+          "'{}' is sparse or an 8-bit float, which isn't supported", name);
   return found->second;
 }
 

@@ -1,6 +1,7 @@
 // One node, as the function that imports its operator sees it.
 #pragma once
 
+#include <functional>
 #include <initializer_list>
 #include <optional>
 #include <set>
@@ -33,6 +34,13 @@ struct Context {
   ops::KnownValues known;
   std::unordered_set<std::string> used;  ///< The names that a node or an output reads.
 
+  /// While it is set, a complex tensor is read as its real part, for 0, or its imaginary part.
+  std::optional<std::int64_t> part;
+  /// Adds the nodes of a branch, and gives its outputs.
+  std::function<std::vector<Value>(const Branch&)> add_branch;
+
+  bool is_complex(const Item& item) const;
+
   /// A tensor, or a number as bool, int64 or float64. `name` is for messages.
   Value value_of(const Item& item, std::string_view name);
   /// The one element of `number`, if it is an integer that follows from constants and shapes.
@@ -54,6 +62,9 @@ class Call {
 
   Value value(std::string_view name);
   Value self() { return value("self"); }
+  bool is_complex(std::string_view name) { return context_.is_complex(read_one(name)); }
+  /// A tensor or number of any kind, as a complex one with parts of the result's type.
+  Value complex(std::string_view name);
   std::optional<Value> optional_value(std::string_view name);
   std::vector<Value> values(std::string_view name);
   std::vector<std::optional<Value>> optional_values(std::string_view name);

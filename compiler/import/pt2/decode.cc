@@ -79,9 +79,15 @@ std::int64_t example_of(const Json& size) {
 /// Nothing unless the tensor is dense, and of a type that the IR has.
 std::optional<Record> tensor_record(const Json& meta) {
   constexpr int strided = 7;
-  const std::optional<DType> dtype = element_type(meta.at("dtype"));
+  constexpr int complex64 = 10, complex128 = 11;
+  const Json& code = meta.at("dtype");
+  const bool is_complex = code == complex64 || code == complex128;
+  const std::optional<DType> dtype =
+      is_complex ? (code == complex64 ? DType::float32 : DType::float64) : element_type(code);
   if (!dtype || meta.at("layout") != strided) return std::nullopt;
-  Record record{.dtype = *dtype, .example = {.offset = example_of(meta.at("storage_offset"))}};
+  Record record{.dtype = *dtype,
+                .example = {.offset = example_of(meta.at("storage_offset"))},
+                .is_complex = is_complex};
   for (const Json& size : list(meta.at("sizes"))) {
     record.example.steps.push_back(example_of(meta.at("strides").at(record.sizes.size())));
     record.example.sizes.push_back(example_of(size));
@@ -139,6 +145,8 @@ struct Scope {
     if (kind == "as_bool") return content.get<bool>();
     if (kind == "as_int") return whole_number(content);
     if (kind == "as_float") return real_number(content);
+    if (kind == "as_complex")
+      return std::complex(real_number(content.at("real")), real_number(content.at("imag")));
     if (kind == "as_string") return content.get<std::string>();
     if (kind == "as_scalar_type") {
       if (const std::optional<DType> dtype = element_type(content)) return *dtype;
@@ -222,8 +230,9 @@ class Decoder {
     const Json& entry = index.at("config").at(label);
     require(!entry.at("use_pickle").get<bool>(),
             "it is a tensor subclass, which is pickled; export the model with plain tensors");
-    const std::optional<Record> record = tensor_record(entry.at("tensor_meta"));
-    require(record.has_value(), "sparse, complex and 8-bit float tensors aren't supported");
+    std::optional<Record> record = tensor_record(entry.at("tensor_meta"));
+    require(record.has_value(), "sparse and 8-bit float tensors aren't supported");
+    if (record->is_complex) record->example = record->example.of_parts();
 
     const auto file = fmt::format("data/{}/{}", folder, entry.at("path_name").get<std::string>());
     const auto [place, is_new] = tensors_.try_emplace({file, record->dtype, record->example});
@@ -246,44 +255,61 @@ class Decoder {
       }
     }
     for (const Json& node : list(graph.at("nodes"))) {
-      if (!inline_subgraph(node, scope, depth)) add_node(node, scope);
+      if (!inline_subgraph(node, scope, depth)) add_node(node, scope, depth);
     }
   }
 
   /// `torch.no_grad()` and `torch.autocast(enabled=False)` wrap a subgraph and change nothing.
   bool inline_subgraph(const Json& node, Scope& scope, int depth) {
-    const Json::array_t& inputs = list(node.at("inputs"));
-    const auto argument = [&](std::size_t position) -> const Json& {
-      return node.at("inputs").at(position).at("arg");
-    };
     const bool is_autocast = node.at("target") == "torch.ops.higher_order.wrap_with_autocast";
-    if (is_autocast ? argument(2).at("as_bool").get<bool>()
+    if (is_autocast ? node.at("inputs").at(2).at("arg").at("as_bool").get<bool>()
                     : node.at("target") != "torch.ops.higher_order.wrap_with_set_grad_enabled") {
       return false;
     }
-    std::size_t position = is_autocast ? 4 : 1;
-    const Json& graph = argument(position).at("as_graph").at("graph");
-    std::vector<Item> operands;
-    while (++position < inputs.size()) {
-      std::ranges::move(scope.items(argument(position)), back_inserter(operands));
-    }
-
-    const auto bind = [](Scope& where, const Json& names, const std::vector<Item>& values) {
-      const std::vector<Item> items = Scope().all_items(names);
-      for (std::size_t i = 0; i < std::min(items.size(), values.size()); ++i) {
-        if (const auto* name = std::get_if<Name>(&items[i]))
-          where.replacements[name->text] = values[i];
-      }
-    };
-    Scope inner{fmt::format("block{}.", ++blocks_)};
-    bind(inner, graph.at("inputs"), operands);
-    add_graph(graph, inner, depth + 1);
-    bind(scope, node.at("outputs"), inner.all_items(graph.at("outputs")));
+    const std::size_t position = is_autocast ? 4 : 1;
+    bind(scope, node.at("outputs"), add_subgraph(node, position, position + 1, scope, depth));
     return true;
   }
 
-  void add_node(const Json& json, const Scope& scope) {
-    Node& node = program_.nodes.emplace_back();
+  static void bind(Scope& scope, const Json& names, const std::vector<Item>& values) {
+    const std::vector<Item> items = Scope().all_items(names);
+    for (std::size_t i = 0; i < std::min(items.size(), values.size()); ++i) {
+      if (const auto* name = std::get_if<Name>(&items[i]))
+        scope.replacements[name->text] = values[i];
+    }
+  }
+
+  /// Adds the graph that is the node's input at `position`, on its inputs from `first_operand` on.
+  /// Gives the outputs.
+  std::vector<Item> add_subgraph(const Json& node, std::size_t position, std::size_t first_operand,
+                                 const Scope& scope, int depth) {
+    const Json& inputs = node.at("inputs");
+    const Json& graph = inputs.at(position).at("arg").at("as_graph").at("graph");
+    std::vector<Item> operands;
+    for (std::size_t i = first_operand; i < list(inputs).size(); ++i)
+      std::ranges::move(scope.items(inputs.at(i).at("arg")), back_inserter(operands));
+    Scope inner{fmt::format("block{}.", ++blocks_)};
+    bind(inner, graph.at("inputs"), operands);
+    add_graph(graph, inner, depth + 1);
+    return inner.all_items(graph.at("outputs"));
+  }
+
+  /// A `torch.cond` takes its condition, its two graphs and their operands.
+  std::vector<Branch> read_branches(const Json& node, const Scope& scope, int depth) {
+    std::vector<Branch> branches;
+    for (const std::size_t position : {1, 2}) {
+      std::vector<Node> before = std::exchange(program_.nodes, {});
+      std::vector<Item> outputs = add_subgraph(node, position, 3, scope, depth);
+      branches.push_back({std::exchange(program_.nodes, std::move(before)), std::move(outputs)});
+    }
+    return branches;
+  }
+
+  void add_node(const Json& json, const Scope& scope, int depth) {
+    const bool is_conditional = json.at("target") == "torch.ops.higher_order.cond";
+    std::vector<Branch> branches =
+        is_conditional ? read_branches(json, scope, depth) : std::vector<Branch>();
+    Node& node = program_.nodes.emplace_back(Node{.branches = std::move(branches)});
     node.target = node.origin.operator_name = json.at("target").get<std::string>();
     if (constexpr std::string_view prefix = "torch.ops."; node.target.starts_with(prefix)) {
       const std::string name = node.origin.operator_name = node.target.substr(prefix.size());
@@ -293,6 +319,7 @@ class Decoder {
       if (input.at("arg").contains("as_none")) continue;
       node.arguments.push_back({input.at("name").get<std::string>(), scope.items(input.at("arg"))});
     }
+    if (is_conditional) node.arguments.resize(1);
     for (const Item& item : scope.all_items(json.at("outputs"))) {
       const auto* name = std::get_if<Name>(&item);
       node.outputs.push_back(name ? std::optional(*name) : std::nullopt);

@@ -8,6 +8,7 @@
 #include "compiler/ops/attention.h"
 #include "compiler/ops/einsum.h"
 #include "compiler/ops/normalisations.h"
+#include "compiler/ops/statistics.h"
 
 namespace ferrule::pt2 {
 namespace {
@@ -113,6 +114,28 @@ Value rms_norm(Builder& b, Call& c) {
                        c.number("eps", epsilon));
 }
 
+/// g * v / |v|, where the norm is over all axes but "dim", or over all for -1.
+Value weight_norm(Builder& b, Call& c) {
+  const Value v = c.value("v");
+  ops::Axes axes = ops::axes_from(0, v.rank());
+  if (const std::int64_t kept = c.integer("dim", 0); kept != -1)
+    std::erase(axes, ops::resolve_axis(kept, v.rank()));
+  const Value norm = ops::vector_norm(b, v, 2, axes, true);
+  return c.set_outputs({Array(b, c.value("g")) / norm * v, norm});
+}
+
+Value cosine_similarity(Builder& b, Call& c) {
+  const ops::Axes axes = {c.integer("dim", 1)};
+  const Value left =
+      ops::expand(b, ops::cast(b, c.value("x1"), c.result().dtype), c.value("x2").shape());
+  const Value right = ops::expand(b, ops::cast(b, c.value("x2"), left.dtype()), left.shape());
+  const auto unit = [&](Value x) {
+    return Array(b, ops::lp_norm(b, x, 2, axes, c.number("eps", 1e-8)));
+  };
+  const Array first = unit(left);
+  return (first * unit(right)).sum(axes);
+}
+
 Value attention(Builder& b, Call& c) {
   require(c.number("dropout_p", 0) == 0, "dropout is on; call eval() before exporting");
   c.ignore({"enable_gqa"});
@@ -123,7 +146,7 @@ Value attention(Builder& b, Call& c) {
 }
 
 constexpr Operator layer_table[] = {
-    {"matmul mm bmm mv dot", matmul},
+    {"matmul mm bmm mv dot vdot", matmul},
     {"linear", linear},
     {"addmm", [](Builder& b, Call& c) { return add_product(b, c, "mat1", "mat2"); }},
     {"baddbmm", [](Builder& b, Call& c) { return add_product(b, c, "batch1", "batch2"); }},
@@ -134,6 +157,8 @@ constexpr Operator layer_table[] = {
     {"group_norm native_group_norm", group_norm},
     {"layer_norm native_layer_norm", layer_norm},
     {"rms_norm", rms_norm},
+    {"_weight_norm _weight_norm_interface", weight_norm},
+    {"cosine_similarity", cosine_similarity},
     {"scaled_dot_product_attention", attention},
 };
 

@@ -1,6 +1,7 @@
 // Python's arithmetic on sizes and other numbers, and the assertions about them.
 #include "compiler/import/pt2/operators.h"
 #include "compiler/import/pt2/symbols.h"
+#include "compiler/ops/control.h"
 #include "compiler/ops/elementwise.h"
 
 namespace ferrule::pt2 {
@@ -107,7 +108,17 @@ Value constrain_range(Builder& b, Call& c) {
   return (number.like(low) <= number).apply(Function::bit_and, number <= high);
 }
 
+Value conditional(Builder& b, Call& c) {
+  const auto block = [&](std::size_t k) -> ops::Block {
+    return [&c, k] { return c.context().add_branch(c.node().branches.at(k)); };
+  };
+  require(c.node().branches.size() == 2, "expected two branches");
+  return c.set_outputs(ops::branch(b, c.context().known, ops::cast(b, c.self(), DType::boolean),
+                                   block(0), block(1)));
+}
+
 constexpr Operator number_table[] = {
+    {"higher_order.cond", conditional},
     {"sym_size",
      [](Builder& b, Call& c) {
        const Value x = c.self();

@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "compiler/import/pt2/call.h"
 
@@ -25,16 +26,20 @@ struct Operator {
   std::string_view names;  ///< Separated by spaces. The namespace is "aten" unless one is given.
   Value (*import)(Builder& b, Call& call);
   Role role = Role::copy;
+  bool knows_complex = false;  ///< Whether it takes or gives complex tensors itself.
 };
 
 std::span<const Operator> activation_operators();
 std::span<const Operator> arithmetic_operators();
 std::span<const Operator> arrangement_operators();
+std::span<const Operator> complex_operators();
 std::span<const Operator> factory_operators();
+std::span<const Operator> fourier_operators();
 std::span<const Operator> indexing_operators();
 std::span<const Operator> layer_operators();
 std::span<const Operator> loss_operators();
 std::span<const Operator> number_operators();
+std::span<const Operator> quantized_operators();
 std::span<const Operator> recurrent_operators();
 std::span<const Operator> reduction_operators();
 std::span<const Operator> spatial_operators();
@@ -45,7 +50,10 @@ Value minimum(Builder& b, Call& call);
 Value maximum(Builder& b, Call& call);
 Value true_indices(Builder& b, Call& call);
 
-/// By names such as "aten.add".
+/// An entry's names, such as "aten.add".
+std::vector<std::string> names_of(const Operator& entry);
+
+/// By those names.
 std::map<std::string, const Operator*> all_operators();
 
 }  // namespace ferrule::pt2

@@ -1,6 +1,7 @@
 // An exported program as plain data, with its weights read and its subgraphs inlined.
 #pragma once
 
+#include <complex>
 #include <cstdint>
 #include <filesystem>
 #include <map>
@@ -22,12 +23,21 @@ struct Name {
 };
 
 /// `std::monostate` is None.
-using Item = std::variant<std::monostate, Name, bool, std::int64_t, double, std::string, DType>;
+using Item = std::variant<std::monostate, Name, bool, std::int64_t, double, std::string, DType,
+                          std::complex<double>>;
 
 /// A list, or one item. An argument that is None, or that has its default, is left out.
 struct Argument {
   std::string name;
   std::vector<Item> items;
+};
+
+struct Node;
+
+/// One side of a `torch.cond`. It reads the names around it.
+struct Branch {
+  std::vector<Node> nodes;
+  std::vector<Item> outputs;
 };
 
 struct Node {
@@ -36,14 +46,16 @@ struct Node {
   std::vector<Argument> arguments;
   std::vector<std::optional<Name>> outputs;  ///< With any list spread out.
   std::optional<std::string> module;  ///< The path of the one that ran it, if that is recorded.
+  std::vector<Branch> branches;       ///< For when its first argument is true, and then false.
 };
 
 /// What PyTorch recorded of a tensor or number.
 struct Record {
-  DType dtype = DType::float32;
+  DType dtype = DType::float32;    ///< Of each part, if it is complex.
   std::vector<std::string> sizes;  ///< Python expressions. A number has none.
   Strides example;                 ///< How it lay in memory for the example inputs.
   std::string value;               ///< A symbolic integer's expression.
+  bool is_complex = false;         ///< Its value then has one more axis, as in ops/fourier.h.
 };
 
 struct Weight {

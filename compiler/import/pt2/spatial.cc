@@ -3,6 +3,7 @@
 #include "compiler/ops/arrange.h"
 #include "compiler/ops/indexing.h"
 #include "compiler/ops/layers.h"
+#include "compiler/ops/ordering.h"
 #include "compiler/ops/pooling.h"
 #include "compiler/ops/positions.h"
 #include "compiler/ops/sampling.h"
@@ -128,6 +129,46 @@ Value image_to_columns(Builder& b, Call& c) {
   return in.result(ops::reshape(b, ops::swap_axes(b, x, 3, 4), columns));
 }
 
+Value columns_to_image(Builder& b, Call& c) {
+  const Batched in(b, c, 1);
+  const Shape sizes = c.sizes("output_size");
+  const auto windows = ops::static_windows(ops::splice(sizes, 0, 0, {1, 1}),
+                                           window_options(c, c.integers("kernel_size")));
+  return in.result(ops::add_patches(b, in.x, sizes, windows));
+}
+
+/// The indices count within each channel.
+template <int rank>
+Value max_unpool(Builder& b, Call& c) {
+  c.ignore({"stride", "padding"});
+  const Value x = c.self();
+  require(x.rank() > rank, "expected channels and {} spatial axes, got {}", rank, x.type());
+  const Shape sizes = c.sizes("output_size");
+  const Value rows = ops::flatten(b, x, -rank), places = ops::flatten(b, c.value("indices"), -rank);
+  const Value blank = ops::zeros(b, x.dtype(), {rows.dim(0), ir::product(sizes)});
+  return ops::reshape(b, ops::scatter_elements(b, blank, places, rows, 1),
+                      ops::splice(x.shape(), x.rank() - rank, rank, sizes));
+}
+
+/// Each region is its image's number, and then its corners.
+Value roi_align(Builder& b, Call& c) {
+  const Value regions = c.value("rois");
+  const Value images = ops::cast(b, ops::select(b, regions, 1, 0), DType::int64);
+  return ops::roi_align(b, c.self(), b.add(ir::Slice{1, 1, 4}, regions), images,
+                        {.rows = c.integer("pooled_height"),
+                         .columns = c.integer("pooled_width"),
+                         .samples = std::max<std::int64_t>(c.integer("sampling_ratio"), 0),
+                         .spatial_scale = c.number("spatial_scale"),
+                         .half_pixel = c.flag("aligned")});
+}
+
+Value suppress(Builder& b, Call& c) {
+  const Value boxes = ops::unsqueeze(b, c.self(), {0}),
+              scores = ops::unsqueeze(b, c.value("scores"), {0, 1});
+  return ops::select(b, ops::non_max_suppression(b, boxes, scores, {c.value("iou_threshold")}), 1,
+                     2);
+}
+
 /// PyTorch rounds the product in float64 down, so 0.29 of 100 is 28.
 Dim scaled_size(const Dim& extent, double scale) {
   Dim exact = ops::scaled_extent(extent, scale);
@@ -245,6 +286,11 @@ constexpr Operator spatial_table[] = {
     {"adaptive_max_pool2d", adaptive_pool<PoolKind::max, 2>},
     {"adaptive_max_pool3d", adaptive_pool<PoolKind::max, 3>},
     {"im2col", image_to_columns},
+    {"col2im", columns_to_image},
+    {"max_unpool2d", max_unpool<2>},
+    {"max_unpool3d", max_unpool<3>},
+    {"torchvision.roi_align", roi_align},
+    {"torchvision.nms", suppress},
     {"upsample_nearest1d upsample_nearest2d upsample_nearest3d", resize_nearest<false>},
     {"_upsample_nearest_exact1d _upsample_nearest_exact2d _upsample_nearest_exact3d",
      resize_nearest<true>},

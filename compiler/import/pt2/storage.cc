@@ -98,8 +98,11 @@ Value Storages::read(const std::string& name) {
 
 void Storages::write(const std::string& name, Value value) {
   const Value view = read(name);
-  Value& contents = storages_[tensors_.at(name).storage].contents;
-  contents = put_back(b_, contents, view, value);
+  Storage& storage = storages_[tensors_.at(name).storage];
+  require(
+      !storage.is_frozen,
+      "it changes a tensor that shares its storage with a complex one; clone() the tensor first");
+  storage.contents = put_back(b_, storage.contents, view, value);
 }
 
 }  // namespace ferrule::pt2

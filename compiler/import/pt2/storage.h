@@ -31,11 +31,14 @@ class Storages {
 
   ir::Value read(const std::string& name);
   void write(const std::string& name, ir::Value value);
+  /// Makes `write` refuse the storage, which a complex tensor shares.
+  void freeze(const std::string& name) { storages_[tensors_.at(name).storage].is_frozen = true; }
 
  private:
   struct Storage {
     std::string owner;
     ir::Value contents;
+    bool is_frozen = false;
   };
 
   struct View {

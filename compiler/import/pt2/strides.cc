@@ -47,6 +47,14 @@ Strides Strides::merged() const {
   return result;
 }
 
+Strides Strides::of_parts() const {
+  Strides parts{sizes, {}, checked_multiply(offset, 2)};
+  for (const std::int64_t step : steps) parts.steps.push_back(checked_multiply(step, 2));
+  parts.sizes.push_back(2);
+  parts.steps.push_back(1);
+  return parts;
+}
+
 std::int64_t Strides::reach() const {
   if (checked_product(sizes) == 0) return 0;
   require(offset >= 0, "a tensor can't start at {} in its storage", offset);

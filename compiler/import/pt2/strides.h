@@ -23,6 +23,8 @@ struct Strides {
   /// With axes of 1 dropped and neighbours joined where they can be. Two tensors have the same if
   /// their elements, in row-major order, lie in the same places.
   Strides merged() const;
+  /// Of a complex tensor's real and imaginary parts, as a last axis.
+  Strides of_parts() const;
   /// The elements that the storage must have. Refuses negative members.
   std::int64_t reach() const;
 

@@ -64,7 +64,7 @@ Dim scan_size(const Program& program, ir::Scanner& text, int depth) {
 
 DeclaredInput declare_input(const Program& program, const std::string& name) {
   const auto found = program.records.find(name);
-  require(found != program.records.end(),
+  require(found != program.records.end() && !found->second.is_complex,
           "the input '{}' is sparse, complex or an 8-bit float, which isn't supported", name);
   DeclaredInput input{name, found->second.dtype, ir::Shape()};
   for (const std::string& size : found->second.sizes) {
