@@ -22,6 +22,7 @@ from bench import (
     sequences,
     speed,
     table,
+    tflite,
     widths,
 )
 from bench.workbench import Workbench
@@ -39,6 +40,7 @@ SECTIONS: dict[str, Callable[[Workbench], Iterator[table.Row]]] = {
     "whisper": sequences.whisper,
     "gpt2": sequences.gpt2,
     "silero": sequences.silero,
+    "tflite": tflite.tflite,
     "advice": advice.advice,
     "sim": speed.sim,
     "rtl": speed.rtl,
@@ -65,6 +67,13 @@ def main() -> int:
         help="holds calibration/, evaluation/ and labels.csv, with the columns file and label "
         "(default: $FERRULE_IMAGENET); accuracy isn't measured without it",
     )
+    parser.add_argument(
+        "--tflite",
+        metavar="FOLDER",
+        type=Path,
+        default=os.environ.get("FERRULE_TFLITE"),
+        help="holds quantized .tflite files, such as MLPerf Tiny's (default: $FERRULE_TFLITE)",
+    )
     arguments = parser.parse_args()
     for name in arguments.sections:
         if name not in SECTIONS:
@@ -76,7 +85,7 @@ def main() -> int:
 
     rows: list[table.Row] = []
     with tempfile.TemporaryDirectory(prefix="ferrule-bench-") as scratch:
-        bench = Workbench(Path(scratch), imagenet)
+        bench = Workbench(Path(scratch), imagenet, arguments.tflite)
         for name in arguments.sections or SECTIONS:
             print(f"measuring: {name}", file=sys.stderr)
             try:

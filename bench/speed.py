@@ -37,8 +37,10 @@ def _seconds(example: Path, bundle: Path, *options: str, kernel: str = "") -> fl
     return float(report["seconds"])
 
 
-def _race_on(example: Path, bundle: Path, model: Path, kernel: str = "") -> Race:
-    session, array = peer.Session(model), np.load(example)
+def _race_on(
+    example: Path, bundle: Path, model: Path, kernel: str = "", *, exact: bool = False
+) -> Race:
+    session, array = peer.Session(model, exact=exact), np.load(example)
     rounds = [
         (_seconds(example, bundle, kernel=kernel), session.median_seconds(array, REPEAT))
         for _ in range(ROUNDS)
@@ -111,6 +113,10 @@ def cpu(bench: Workbench) -> Iterator[Row]:
         races.append(race := _race(name, bench.in_int8(name, "cpu"), bench.peer_in_int8(name)))
         yield race.row(f"Host code, int8, {TITLES[name]}")
     yield _mean_row("Host code, int8", races, 1.15)
+    for name in CNNS:
+        pair = bench.in_int8(name, "cpu"), bench.peer_in_int8(name)
+        race = _race_on(zoo.model(name).example_input, *pair, exact=True)
+        yield race.row(f"Against kernels that never saturate, {TITLES[name]}")
 
 
 def function_model(bench: Workbench, operator: str) -> tuple[Path, Path]:

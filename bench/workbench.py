@@ -30,9 +30,10 @@ REPEAT = 15
 
 
 class Workbench:
-    def __init__(self, scratch: Path, imagenet: data.ImageNet | None) -> None:
+    def __init__(self, scratch: Path, imagenet: data.ImageNet | None, tflite: Path | None) -> None:
         self.scratch = scratch
         self.imagenet = imagenet
+        self.tflite = tflite
         self._bundles: dict[tuple[str | Path, ...], ferrule.Compiled] = {}
         self._files = 0
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.command import command
+from tests.support.model_server import ModelServer
 
 ROOT = Path(__file__).parent.parent
 
@@ -22,3 +23,10 @@ def ferrule(build_dir):
     program = build_dir / "bin" / "ferrule"
     assert program.exists(), f"{program} is missing: run ./dev build"
     return command(program)
+
+
+@pytest.fixture(scope="session")
+def server(build_dir):
+    server = ModelServer(build_dir)
+    yield server
+    server.close()

@@ -79,9 +79,10 @@ TEST(CppApi, AStateCarriesOnUntilItIsReset) {
 
 TEST(CppApi, OverlappedRunsCarryTheStateInOrder) {
   ferrule::Session session(running_sum());
-  for (const float step : {1, 10, 100}) session.submit({ferrule::Tensor({2}, Floats{step, 0})});
+  for (const float step : Floats{1, 10, 100})
+    session.submit({ferrule::Tensor({2}, Floats{step, 0})});
   EXPECT_EQ(session.pending(), 3U);
-  for (const float sum : {1, 11, 111})
+  for (const float sum : Floats{1, 11, 111})
     EXPECT_THAT(session.wait().at(0).values<float>(), ElementsAre(-sum, 0));
 }
 

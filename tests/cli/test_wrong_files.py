@@ -27,7 +27,6 @@ def flatbuffer(identifier):
 
 
 MODELS = {
-    "tflite": (flatbuffer(b"TFL3"), "TensorFlow Lite", "tf2onnx.convert --tflite"),
     "ort": (flatbuffer(b"ORTM"), "ORT format", "the ONNX model"),
     "pte": (flatbuffer(b"ET12"), "ExecuTorch", "torch.export.save"),
     "pb": (
@@ -56,7 +55,7 @@ def refused_model(refused, tmp_path):
 @pytest.mark.parametrize("kind", MODELS)
 def test_a_model_of_another_format_is_known_under_any_name(refused_model, tmp_path, kind):
     contents, *words = MODELS[kind]
-    for name in (f"model.{kind}", "model.onnx", "model.pt2", "model"):
+    for name in (f"model.{kind}", "model.onnx", "model.pt2", "model.tflite", "model"):
         (tmp_path / name).write_bytes(contents)
         refused_model(tmp_path / name, *words)
 

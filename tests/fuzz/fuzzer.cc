@@ -24,6 +24,7 @@ struct Reader {
 constexpr std::array readers = {
     Reader{"onnx", read_onnx, mutate_protobuf},
     Reader{"pt2", read_pt2, mutate_text},
+    Reader{"tflite", read_tflite, mutate_words},
     Reader{"ir", read_ir, mutate_text},
     Reader{"asm", read_assembly, mutate_text},
     Reader{"ranges", read_ranges, mutate_text},

@@ -5,11 +5,13 @@
 #include "compiler/handwritten.h"
 #include "compiler/import/onnx.h"
 #include "compiler/import/pt2.h"
+#include "compiler/import/tflite.h"
 #include "compiler/ir/analysis.h"
 #include "compiler/ir/interpret.h"
 #include "compiler/ir/text.h"
 #include "compiler/passes/simplify.h"
 #include "compiler/quantize/adopt.h"
+#include "compiler/quantize/opening.h"
 #include "compiler/quantize/quantize.h"
 #include "tests/fuzz/readers.h"
 
@@ -39,10 +41,13 @@ std::filesystem::path as_archive(std::string_view members) {
   return path;
 }
 
-/// A graph may rightly ask for hours of work, so one that names a large number is left alone.
+/// A graph may rightly ask for hours of work, so one that names a large number, or that has a
+/// loop without a known end, is left alone.
 bool is_quick(const ir::Graph& graph) {
   constexpr std::int64_t limit = 4096;
   return std::ranges::all_of(graph.values(), [](ir::Value value) {
+    const ir::Body* body = body_of(value.op());
+    if (ir::is<ir::While>(value) || (body && !is_quick(body->graph()))) return false;
     return ir::is_static(value.shape()) && value.type().size().value() <= limit &&
            std::ranges::all_of(value.shape(),
                                [](const ir::Dim& dim) { return dim.value() <= limit; });
@@ -59,6 +64,11 @@ void read_onnx(std::string_view input) {
 void read_pt2(std::string_view input) {
   passes::simplify(
       import_pt2(input.starts_with("PK") ? as_file(input, "model.pt2") : as_archive(input)));
+}
+
+void read_tflite(std::string_view input) {
+  passes::simplify(adopt_quantization(
+      quantizer::open_for_integers(import_tflite(as_file(input, "model.tflite"), {}))));
 }
 
 void read_ir(std::string_view input) {

@@ -13,6 +13,7 @@ void read_onnx(std::string_view input);
 
 /// A ZIP file, or the members of one, each after a line "--- NAME". Those get right checksums.
 void read_pt2(std::string_view input);
+void read_tflite(std::string_view input);
 
 void read_ir(std::string_view input);
 void read_assembly(std::string_view input);

@@ -10,6 +10,9 @@ import onnx
 
 from tests.compatibility import wire
 from tests.support import onnx_node_tests
+from tests.tflite import float_cases
+from tests.tflite.files import built
+from tests.tflite.quantized_cases import LAYERS, SCHEMES, Quantized
 
 ROOT = Path(__file__).parents[2]
 MAX_SEED_BYTES = 8192
@@ -63,6 +66,14 @@ def onnx_seeds():
     yield "external", model.SerializeToString()
 
 
+def tflite_seeds():
+    for name, build in float_cases.CASES.items():
+        yield name, built(build).packed()
+    for (name, layer), scheme in itertools.product(LAYERS.items(), SCHEMES):
+        graph = Quantized(scheme)
+        yield f"{name} in {scheme}", graph.gives(layer(graph, graph.given())).packed()
+
+
 def npy_seeds():
     types, shapes = ("<f4", ">f8", "?", ">i2", "u1"), ((), (0, 2), (2, 3, 2))
     forms = itertools.product(types, shapes, "CF", (1, 2, 3))
@@ -89,6 +100,7 @@ def rpc_seeds(side):
 SEEDS = {
     "onnx": lambda: small(onnx_seeds()),
     "pt2": pt2_seeds,
+    "tflite": lambda: small(tflite_seeds()),
     "ir": list,
     "asm": lambda: files("tutorials/*.asm"),
     "ranges": list,

@@ -4,15 +4,6 @@ import onnx
 import onnx.parser
 import pytest
 
-from tests.support.model_server import ModelServer
-
-
-@pytest.fixture(scope="session")
-def server(build_dir):
-    server = ModelServer(build_dir)
-    yield server
-    server.close()
-
 
 @pytest.fixture
 def save(tmp_path):

@@ -14,6 +14,7 @@
 #include "api/ferrule.h"
 #include "base/file.h"
 #include "compiler/import/onnx.h"
+#include "compiler/import/tflite.h"
 #include "compiler/ir/interpret.h"
 #include "compiler/ir/text.h"
 #include "compiler/passes/simplify.h"
@@ -65,9 +66,9 @@ void run_each(const Request& request, const auto& run) {
 }
 
 std::string interpret(const Request& request) {
-  ir::Graph graph = request.model.extension() == ".ir"
-                        ? ir::parse(read_text_file(request.model))
-                        : import_onnx(request.model, request.options);
+  ir::Graph graph = request.model.extension() == ".ir" ? ir::parse(read_text_file(request.model))
+                    : is_tflite_file(request.model) ? import_tflite(request.model, request.options)
+                                                    : import_onnx(request.model, request.options);
   if (request.engine == "simplified") graph = passes::simplify(graph);
   // Going through the text tests that too, on every primitive that the models use.
   const std::string text = ir::print(graph);

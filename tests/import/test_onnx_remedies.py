@@ -1,4 +1,4 @@
-"""Opsets, old attributes and control flow: what loads, and whether a refusal's advice works."""
+"""Opsets and old attributes: what loads, and whether a refusal's advice works."""
 
 import shlex
 import subprocess
@@ -82,10 +82,6 @@ def test_a_model_without_an_opset(server, save):
     assert "states no opset" in refusal(server, save(model))
 
 
-CHOICE = """y = If(c) <then_branch = t () => (float[] a) { a = Relu(x) },
-                       else_branch = e () => (float[] b) { b = Neg(x) }>"""
-
-
 @pytest.fixture
 def compile_(ferrule, tmp_path):
     def run(model, *options, status=2):
@@ -93,49 +89,6 @@ def compile_(ferrule, tmp_path):
         return ferrule(*command, status=status).stderr
 
     return run
-
-
-def test_a_branch_on_data_names_the_input(compile_, save):
-    text = f"g (float[3] x) => (y) {{ s = ReduceSum(x) c = Greater(s, zero) {CHOICE} }}"
-    message = compile_(save(text, zero=np.float32(0)))
-    for words in (
-        "(If): a bundle has no control flow",
-        "depends on the data in 'x'",
-        "torch.where",
-    ):
-        assert words in message
-
-
-def test_a_branch_on_a_setting_can_be_bound(compile_, save, tmp_path):
-    text = f"g (float[3] x, int64 rate) => (y) {{ c = Equal(rate, usual) {CHOICE} }}"
-    model = save(text, usual=np.int64(16000))
-    assert "--bind rate=FILE.npy" in compile_(model)
-    np.save(tmp_path / "rate.npy", np.int64(16000))
-    compile_(model, "--bind", f"rate={tmp_path / 'rate.npy'}", status=0)
-
-
-def test_a_branch_on_a_size_needs_the_shape(compile_, save):
-    text = f"g (float[n] x) => (y) {{ s = Size(x) c = Greater(s, five) {CHOICE} }}"
-    model = save(text, five=np.int64(5))
-    message = compile_(model)
-    assert "depends on an open dimension" in message
-    assert "--shape" in message
-    assert "--bind" not in message
-    compile_(model, "--shape", "x=3", status=0)
-
-
-@pytest.mark.parametrize(
-    "loop",
-    [
-        """Loop(count, , x) <body = b (int64 i, bool c, float[3] p) => (bool d, float[3] q) {
-            d = Identity(c) q = Neg(p) }>""",
-        "Scan(x) <num_scan_inputs = 1, body = b (float p) => (float q) { q = Neg(p) }>",
-    ],
-)
-def test_a_loop_says_how_to_do_without(compile_, save, loop):
-    message = compile_(save(f"g (float[3] x) => (y) {{ y = {loop} }}", count=np.int64(2)))
-    assert f"{loop[:4]} (node 'y'): a bundle has no control flow" in message
-    assert "export one step" in message
 
 
 @pytest.mark.parametrize(

@@ -104,10 +104,10 @@ def test_recurrent_layers(ferrule, export):
     programs.assert_same(programs.run(ferrule, bundle, [x]), module(x))
 
 
-def test_control_flow_says_how_to_do_without(export, refusal):
-    def branching(x):
-        return torch.cond(x.sum() > 0, torch.relu, torch.neg, (x,))
+def test_a_loop_says_how_to_do_without(export, refusal):
+    def doubling(x):
+        return torch.while_loop(lambda y: y.sum() < 9, lambda y: (y * 2,), (x,))
 
-    message = refusal(export(branching, torch.ones(2)))
-    assert "higher_order.cond" in message
-    assert "select with torch.where" in message
+    message = refusal(export(doubling, torch.ones(2)))
+    assert "higher_order.while_loop" in message
+    assert "write a Python loop" in message

@@ -4,11 +4,18 @@ import functools
 
 import pytest
 
-from tests.pt2 import arithmetic_cases, dynamic_cases, layer_cases, movement_cases, programs
+from tests.pt2 import (
+    arithmetic_cases,
+    dynamic_cases,
+    layer_cases,
+    movement_cases,
+    programs,
+    signal_cases,
+)
 
 BATCHES = [
     batch
-    for cases in (arithmetic_cases, dynamic_cases, layer_cases, movement_cases)
+    for cases in (arithmetic_cases, dynamic_cases, layer_cases, movement_cases, signal_cases)
     for batch in cases.BATCHES
 ]
 CASES = [pytest.param(batch, name, id=name) for batch in BATCHES for name in batch.cases]

@@ -16,16 +16,22 @@ DATA = Path(onnx.__file__).parent / "backend/test/data/node"
 # The positions of the inputs whose values decide the shape of a result.
 DECIDE_SHAPES = {
     "AffineGrid": [1],
+    "BlackmanWindow": [0],
     "CenterCropPad": [1],
     "Col2Im": [1, 2],
     "ConstantOfShape": [0],
+    "DFT": [1, 2],
     "Expand": [1],
+    "HammingWindow": [0],
+    "HannWindow": [0],
     "MaxUnpool": [2],
+    "MelWeightMatrix": [0, 1, 2, 3, 4],
     "OneHot": [1],
     "Pad": [1, 3],
     "Range": [0, 1, 2],
     "Reshape": [1],
     "Resize": [2, 3],
+    "STFT": [1, 3],
     "Slice": [1, 2, 3, 4],
     "Split": [1],
     "Squeeze": [1],
@@ -36,10 +42,18 @@ DECIDE_SHAPES = {
 }
 
 
+# Where the exact result is 0, ONNX's own holds the rounding errors of a transform in float32.
+NOISE = {"test_dft_inverse": 2e-7, "test_dft_inverse_opset19": 2e-7}
+
+
 def groups():
     """The group of each test, by its name."""
     with (ROOT / "tests/import/onnx_node_tests.tsv").open() as table:
         return {row["test"]: row["group"] for row in csv.DictReader(table, delimiter="\t")}
+
+
+def captures(graph):
+    return {name for node in graph.node for name in node.input}
 
 
 def shape_deciders(graph):
@@ -51,6 +65,8 @@ def shape_deciders(graph):
         )
         if names & set(node.output) and node.op_type not in ("Shape", "Size"):
             positions = [0] if node.op_type == "CastLike" else range(len(node.input))
+        if node.op_type == "If":
+            names |= {*node.input, *(name for a in node.attribute for name in captures(a.g))}
         names |= {name for i, name in enumerate(node.input) if i in positions and name}
     return names
 
@@ -71,7 +87,7 @@ def run(server, name, group, engine):
     bindings = {name: inputs.pop(name) for name in bound & set(inputs)}
     try:
         outputs = server.run(model, *inputs.values(), engine=engine, bindings=bindings)
-        assert_match(outputs, read_tensors(data, "output"), rtol=1e-3, atol=1e-7)
+        assert_match(outputs, read_tensors(data, "output"), rtol=1e-3, atol=NOISE.get(name, 1e-7))
     except RefusedError as error:
         return "refused", str(error)
     except CrashError as error:
