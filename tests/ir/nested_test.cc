@@ -131,7 +131,7 @@ TEST(Nested, AFewLinesCantAskForEndlessWork) {
   };
   EXPECT_THAT(refusal_of(tower(7, 20, false)), HasSubstr("more than 300000 nodes"));
   EXPECT_THAT(refusal_of(tower(7, 20, true)), HasSubstr("more than 300000 nodes"));
-  EXPECT_THAT(refusal_of(tower(8, 1, false)), HasSubstr("nest more than 8 deep"));
+  EXPECT_THAT(refusal_of(tower(16, 1, false)), HasSubstr("nest more than 16 deep"));
 }
 
 Graph normalised_swishes() {
