@@ -175,7 +175,7 @@ def test_deeply_nested_subgraphs(compiling, tmp_path):
     for _ in range(33):
         inputs = [{"arg": {"as_bool": False}}, {"arg": {"as_graph": {"graph": module["graph"]}}}]
         node = {"target": "torch.ops.higher_order.wrap_with_set_grad_enabled", "inputs": inputs}
-        module["graph"] = module["graph"] | {"nodes": [node]}
+        module["graph"] = module["graph"] | {"nodes": [node | {"outputs": []}]}
     members["flat/models/model.json"] = json.dumps(model)
     with zipfile.ZipFile(tmp_path / "m.pt2", "w") as nested:
         for name, contents in members.items():

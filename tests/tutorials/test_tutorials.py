@@ -17,7 +17,7 @@ pytestmark = pytest.mark.slow
 
 # What each must print, in this order.
 EXPECTED = {
-    "ci": ["agreement  100", "status 1"],
+    "ci": ["agreement   100", "status 1"],
     "deploy": ["espresso", "checks passed on tcp://", "espresso", "cycles"],
     "detect": [
         "bound by the",
