@@ -20,6 +20,20 @@ void check_request(const Bundle& bundle, const RunRequest& request) {
   verify(request.frame->limits);
 }
 
+/// One that shares nothing with the original, whose thread may still be using that. The counts that
+/// would share it are in the standard library, where ThreadSanitizer can't see them.
+std::exception_ptr separate_copy(const std::exception_ptr& failure) {
+  try {
+    try {
+      std::rethrow_exception(failure);
+    } catch (const Error& error) {
+      return std::make_exception_ptr(error.reworded(error.what()));
+    }
+  } catch (...) {
+    return std::current_exception();
+  }
+}
+
 }  // namespace
 
 void RunQueue::submit(RunRequest request) {
@@ -131,10 +145,10 @@ void RunQueue::fail(Run& run, const std::exception_ptr& failure) {
   run.stage_ = Run::Stage::ended;
   ended_.notify_all();
   if (run.is_abandoned_) return;
-  run.failure_ = failure;
+  run.failure_ = separate_copy(failure);
   run.stops_later_runs_ = is_device_failure(failure);
   for (auto later = runs_.rbegin(); run.stops_later_runs_ && &*later != &run; ++later)
-    abandon(*later, failure);
+    abandon(*later, run.failure_);
 }
 
 RunQueue::Run* RunQueue::take_queued() {

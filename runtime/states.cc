@@ -36,6 +36,7 @@ std::span<const Tensor> StateValues::for_run() const {
 }
 
 void StateValues::take(std::span<Tensor> slots) {
+  if (states_.empty()) return;  // Runs may then overlap, so nothing may be written.
   std::swap(values_, last_values_);
   for (std::size_t i = 0; i < states_.size(); ++i) values_[i] = slots[states_[i].output.slot];
   for (std::size_t i = 0; i < states_.size(); ++i) {
