@@ -63,31 +63,26 @@ def steps_apart(found, expected):
     return abs(found.astype(int) - expected).max()
 
 
-@pytest.mark.parametrize(("name", "scheme"), SCHEMED)
-def test_a_quantized_layer_is_within_a_step(server, tmp_path, name, scheme):
-    content = built(lambda q: LAYERS[name](q, q.given()), Quantized(scheme)).packed()
+def steps_from_litert(server, folder, graph):
+    content = graph.packed()
     reference = files.interpreter(content)
     inputs = files.random_inputs(reference)
-    (tmp_path / "m.tflite").write_bytes(content)
-    [found], [expected] = (
-        server.run(tmp_path / "m.tflite", *inputs),
-        files.invoke(reference, inputs),
-    )
-    assert steps_apart(found, expected) <= (1 if scheme != "int16" else WIDE_STEPS.get(name, 2))
+    (folder / "m.tflite").write_bytes(content)
+    [found], [expected] = server.run(folder / "m.tflite", *inputs), files.invoke(reference, inputs)
+    return steps_apart(found, expected)
+
+
+@pytest.mark.parametrize(("name", "scheme"), SCHEMED)
+def test_a_quantized_layer_is_within_a_step(server, tmp_path, name, scheme):
+    graph = built(lambda q: LAYERS[name](q, q.given()), Quantized(scheme))
+    steps = 1 if scheme != "int16" else WIDE_STEPS.get(name, 2)
+    assert steps_from_litert(server, tmp_path, graph) <= steps
 
 
 @pytest.mark.parametrize("name", OTHERS)
 def test_other_quantized_operators(server, tmp_path, name):
     build, steps = OTHERS[name]
-    content = built(build, Quantized("int8")).packed()
-    reference = files.interpreter(content)
-    inputs = files.random_inputs(reference)
-    (tmp_path / "m.tflite").write_bytes(content)
-    [found], [expected] = (
-        server.run(tmp_path / "m.tflite", *inputs),
-        files.invoke(reference, inputs),
-    )
-    assert steps_apart(found, expected) <= steps
+    assert steps_from_litert(server, tmp_path, built(build, Quantized("int8"))) <= steps
 
 
 @pytest.mark.parametrize("scheme", SCHEMES)
